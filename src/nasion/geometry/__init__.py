@@ -1,0 +1,1 @@
+"""Functions on plain vertex and triangle arrays."""

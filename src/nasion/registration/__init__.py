@@ -1,0 +1,1 @@
+"""Raw scans to the template's topology, with a verdict."""
