@@ -1,0 +1,1 @@
+"""Many scans at once: batches, the result folder and its report."""
