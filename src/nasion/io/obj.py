@@ -45,7 +45,7 @@ def _cut_short(ending: bytes, vertex_count: int, triangles: Array) -> bool:
     if not last.strip() or last.startswith(b"#"):
         return False
     if len(triangles):
-        return np.count_nonzero(np.bincount(triangles.ravel())) < vertex_count
+        return not np.bincount(triangles.ravel(), minlength=vertex_count).all()
     return _layout(last) not in {_layout(line) for line in lines if line.startswith((b"v ", b"vn "))}
 
 
