@@ -86,10 +86,11 @@ def _outcomes(function: bytes, items: Sequence[Any], jobs: int) -> Generator[Any
             if due in finished:
                 yield finished.pop(due)
                 due += 1
-            for pipe in wait(running, timeout=0 if due in finished or due == sent else None):
+            ready: list[Any] = wait(running, timeout=0 if due in finished or due == sent else None)
+            for pipe in ready:
                 index = running.pop(pipe)
                 try:
-                    finished[index] = pipe.recv()  # type: ignore[union-attr]
+                    finished[index] = pipe.recv()
                 except (EOFError, OSError):
                     finished[index] = None
                     workers.pop(pipe).join()
