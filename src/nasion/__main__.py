@@ -1,0 +1,6 @@
+"""`python -m nasion`"""
+
+from nasion.cli import main
+
+if __name__ == "__main__":
+    main()

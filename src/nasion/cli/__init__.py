@@ -1,0 +1,54 @@
+"""The command line: parsing and printing. Commands import what they need when they run, so help is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from nasion import __version__
+from nasion.cli.demo import demo
+from nasion.cli.info import info
+from nasion.cli.output import say
+from nasion.cli.register import register
+from nasion.core.errors import NasionError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(demo)
+app.command()(info)
+app.command()(register)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"nasion {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    """Dense correspondence and face models from raw 3D face scans."""
+
+
+def main() -> None:
+    """Exit with 0 if no input failed, 1 if some did, and 2 if the command could not run."""
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="nasion")
+    except (NasionError, OSError) as error:
+        say(f"error: {error}")
+        sys.exit(2)
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        say(f"error: unexpected {type(error).__name__}: {error}; set PYTHONDEVMODE=1 for a traceback")
+        sys.exit(2)
