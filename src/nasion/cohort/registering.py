@@ -77,7 +77,7 @@ def _register_one(options: Options, item: Input) -> Outcome:
     )
     picture = None
     if options.report:
-        from nasion.render.pictures import registration_picture
+        from nasion.cohort.pictures import registration_picture
 
         picture = registration_picture(scan, result)
     used = {"units": options.units, "use_landmarks": given is not None}

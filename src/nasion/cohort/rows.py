@@ -63,11 +63,13 @@ def _open(path: Path, mode: Any) -> TextIO:
     return path.open(mode, encoding=encoding, errors="surrogateescape", newline="")
 
 
+def as_text(cell: Any) -> Any:
+    """A cell that a spreadsheet will not run."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
+
+
 def _cells(row: Row) -> list[Any]:
-    return [
-        f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
-        for cell in astuple(row)
-    ]
+    return [as_text(cell) for cell in astuple(row)]
 
 
 def _parse(cells: list[str]) -> Row:

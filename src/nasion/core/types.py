@@ -52,3 +52,7 @@ class Codes:
 
     identity: Array
     expression: Array
+
+    def neutral(self) -> "Codes":
+        """The same person without the expression."""
+        return Codes(self.identity, np.zeros_like(self.expression))

@@ -34,10 +34,10 @@ def nearest_rotation(matrices: Array) -> Array:
     return left @ right
 
 
-def rotation_from_vector(vector: Array) -> Array:
-    """The (3, 3) turn about `vector` by its length in radians (Rodrigues)."""
-    angle = np.linalg.norm(vector)
-    cross = np.cross(np.eye(3), vector)
+def rotation_from_vector(vectors: Array) -> Array:
+    """The (..., 3, 3) turns about (..., 3) vectors by their lengths in radians (Rodrigues)."""
+    angle = np.linalg.norm(vectors, axis=-1)[..., None, None]
+    cross = np.cross(np.eye(3), vectors[..., None, :])
     return np.eye(3) + np.sinc(angle / np.pi) * cross + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * cross @ cross
 
 

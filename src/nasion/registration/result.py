@@ -36,6 +36,7 @@ class Registration:
     coverage: float
     residual_mm: float | None
     unit: str | None
+    evidence: object = None
 
     @property
     def vertices(self) -> Array:

@@ -1,0 +1,90 @@
+"""Small depth pictures of a point cloud, each of which the locator may recognise as a face."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nasion.core.compiled import kernel
+from nasion.core.types import Array
+from nasion.geometry import cloud, mesh
+from nasion.geometry.similarity import Similarity, nearest_rotation
+
+PIXELS, PIXEL_MM, DEPTH_MM = 24, 7.5, 80.0
+# The point of the face frame on which a window is centred once it has found the face: inside the nose.
+ANCHOR = np.array([0.0, 0.0, 12.0])
+CLOUD_SPACING_MM, SEED_SPACING_MM = 4.5, 32.0
+MOST_SEEDS = 400
+# Around any point of the inner face the surface departs from a plane by more than this.
+LEAST_RELIEF_MM = 2.5
+# The locator's outputs after its score: a shift, a rotation matrix and a log scale, in these units.
+SHIFT_UNIT_MM, LOG_SCALE_UNIT = 25.0, 0.35
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """N frames, in which a point p of the cloud has the coordinates `scale * rotation @ (p - centre)`."""
+
+    centres: Array
+    rotations: Array
+    scales: Array
+
+    def __getitem__(self, index: Array) -> "Windows":
+        return Windows(self.centres[index], self.rotations[index], self.scales[index])
+
+    def pictures(self, points: Array) -> Array:
+        """(N, PIXELS²) float32: the nearest of the points (sorted by x), from 1 to 3; 0 where there is none."""
+        return _splat(points, self.centres, self.rotations * self.scales[:, None, None], self.scales)
+
+    def moved(self, corrections: Array) -> "Windows":
+        """The windows after the locator's (N, 13) corrections."""
+        shifts = np.einsum("ni,nij->nj", corrections[:, :3], self.rotations) * SHIFT_UNIT_MM
+        return Windows(
+            self.centres + shifts / self.scales[:, None],
+            nearest_rotation(corrections[:, 3:12].reshape(-1, 3, 3).astype(float)) @ self.rotations,
+            self.scales * np.exp(LOG_SCALE_UNIT * corrections[:, 12].clip(-2, 2)),
+        )
+
+    def corrections(self) -> Array:
+        """The (N, 13) corrections that would find the face, if the cloud is in the face frame."""
+        shifts = np.einsum("nij,nj->ni", self.rotations, ANCHOR - self.centres) * self.scales[:, None]
+        turns = self.rotations.transpose(0, 2, 1).reshape(-1, 9)
+        return np.column_stack([shifts / SHIFT_UNIT_MM, turns, -np.log(self.scales) / LOG_SCALE_UNIT])
+
+    def pose(self, k: int) -> Similarity:
+        """The map from the cloud to the face frame, if window k has found the face."""
+        rotation, scale = self.rotations[k], float(self.scales[k])
+        return Similarity(rotation, scale, ANCHOR - scale * rotation @ self.centres[k])
+
+
+def seed_windows(points: Array) -> Windows:
+    """Windows that look squarely, from its convex side, at every part of a cloud (in about mm) with relief."""
+    coarse = cloud.sorted_by_x(cloud.thin(points, 11.0))
+    seeds = cloud.thin(coarse, SEED_SPACING_MM)
+    counts, _, spreads = cloud.neighbourhoods(coarse, seeds, 50.0)
+    variances, axes = np.linalg.eigh(spreads)
+    curved = (counts >= 20) & (variances[:, 0] > LEAST_RELIEF_MM**2)
+    seeds, axes = seeds[curved], axes[curved]
+    protrusion = -mesh.dots(cloud.neighbourhoods(coarse, seeds, 95.0)[1], axes[..., 0])
+    forward = axes[..., 0] * np.where(protrusion < 0, -1, 1)[:, None]
+    rotations = np.stack([np.cross(axes[..., 2], forward), axes[..., 2], forward], axis=1)
+    return Windows(seeds, rotations, np.ones(len(seeds)))[np.argsort(-np.abs(protrusion))[:MOST_SEEDS]]
+
+
+@kernel
+def _splat(points: Array, centres: Array, matrices: Array, scales: Array) -> Array:
+    pictures = np.zeros((len(centres), PIXELS * PIXELS), np.float32)
+    radius = PIXELS * PIXEL_MM * 0.6
+    for w in range(len(centres)):
+        m, reach = matrices[w], radius / scales[w]
+        start, end = cloud.run_near(points, centres[w, 0], reach)
+        for i in range(start, end):
+            x, y, z = points[i, 0] - centres[w, 0], points[i, 1] - centres[w, 1], points[i, 2] - centres[w, 2]
+            if x * x + y * y + z * z > reach * reach:
+                continue
+            column = (m[0, 0] * x + m[0, 1] * y + m[0, 2] * z) / PIXEL_MM + PIXELS / 2
+            row = (m[1, 0] * x + m[1, 1] * y + m[1, 2] * z) / PIXEL_MM + PIXELS / 2
+            depth = (m[2, 0] * x + m[2, 1] * y + m[2, 2] * z) / DEPTH_MM
+            if 0 <= column < PIXELS and 0 <= row < PIXELS and -1 < depth < 0.7:
+                pixel = int(row) * PIXELS + int(column)
+                pictures[w, pixel] = max(pictures[w, pixel], depth + 2)
+    return pictures

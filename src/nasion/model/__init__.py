@@ -1,0 +1,1 @@
+"""The template, the face model and its stored weights."""

@@ -1,0 +1,63 @@
+"""Whether a registration can be trusted, judged from evidence that does not need the truth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nasion.core.types import Array
+from nasion.geometry import mesh
+from nasion.model.fit import Matches
+from nasion.model.template import Template
+from nasion.registration.result import Status
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Figures about the inner face. Lengths are in mm of the face frame.
+
+    Attributes:
+        coverage: The share of it that the scan covers.
+        feature_coverage: The least such share among the nose, the lips and the two eyes together.
+        doubt_mm: The error that the guide expects of its own matches.
+        misfit_mm: How far those matches are from the nearest face that the model can make.
+        residual_mm: The median distance from covered vertices to the scan.
+    """
+
+    coverage: float
+    feature_coverage: float
+    doubt_mm: float
+    misfit_mm: float
+    residual_mm: float
+
+
+# For each figure: the limits of a pass and of a review, and what to tell the user beyond them.
+LIMITS = {
+    "doubt_mm": (2.2, 4.0, "the surface is too noisy, coarse or unlike a face for its features to be placed surely"),
+    "misfit_mm": (1.2, 3.0, "the shape is far from any face that the model knows"),
+    "coverage": (0.6, 0.3, "much of the face is missing or hidden"),
+    "feature_coverage": (0.35, -1.0, "the nose, the mouth or the eyes are mostly missing or hidden"),
+}
+
+
+def gather_evidence(template: Template, matches: Matches, fitted: Array, inferred: Array, distances: Array) -> Evidence:
+    """`fitted` is the model's (V, 3) face, and `distances` are those of the result's vertices to the scan."""
+    covered = ~inferred[: len(fitted)]
+    inner = matches[template.inner[matches.corners[:, 0]]]
+    features = (("nose",), ("upper_lip", "lower_lip"), ("eyelid", "brow"))
+    return Evidence(
+        coverage=float(covered[template.inner].mean()),
+        feature_coverage=min(float(covered[template.region(*names)].mean()) for names in features),
+        doubt_mm=float(inner.error_mm.mean()) if len(inner) else np.inf,
+        misfit_mm=float(mesh.lengths(inner.points - inner.on(fitted)).mean()) if len(inner) else np.inf,
+        residual_mm=float(np.median(distances[~inferred])) if covered.any() else np.inf,
+    )
+
+
+def judge(evidence: Evidence) -> tuple[Status, list[str]]:
+    """The worst status that any figure earns, and the reasons for it."""
+    reasons: dict[Status, list[str]] = {"fail": [], "review": []}
+    for name, (passes, reviews, reason) in LIMITS.items():
+        worse = np.sign(reviews - passes)
+        if not worse * getattr(evidence, name) <= worse * passes:
+            reasons["review" if worse * getattr(evidence, name) <= worse * reviews else "fail"].append(reason)
+    return next(((status, found) for status, found in reasons.items() if found), ("pass", []))

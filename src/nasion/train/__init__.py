@@ -1,0 +1,15 @@
+"""Training. This is the only package that imports PyTorch."""
+
+from importlib.util import find_spec
+
+from nasion.core.errors import NasionError
+
+if not all(map(find_spec, ("torch", "onnxscript", "matplotlib"))):
+    raise NasionError('training needs the `train` extra; in a clone of nasion, run: pip install ".[train]"')
+
+from nasion.train.guide import train_guide
+from nasion.train.recipe import PRESETS, Recipe
+from nasion.train.run import Options
+from nasion.train.shape import train_shape
+
+__all__ = ["PRESETS", "Options", "Recipe", "train_guide", "train_shape"]
