@@ -87,9 +87,13 @@ class MakeHuman:
         for pair in dict.fromkeys(pairs):
             if pair not in ("nose-trans sideways", "mouth-trans sideways"):
                 sliders[rng.choice(np.flatnonzero(pairs == pair))] = abs(rng.normal(0, SLIDER_SPREAD))
-        return self.data["base"] + np.tensordot(macro, self.data["macro"], 1) + np.tensordot(sliders, self.data["local"], 1)
+        return (
+            self.data["base"]
+            + np.tensordot(macro, self.data["macro"], 1)
+            + np.tensordot(sliders, self.data["local"], 1)
+        )
 
-    def case(self, rng, *, expressive, child, person=None, scanner=None):
+    def case(self, rng, *, expressive, child, person=None, scanner=None, clutter=0):
         """Scan a person, by default a new one, with an ordinary scanner: near frontal or ear to ear."""
         neutral = self.refine @ (self.person(rng, child=child) if person is None else person)
         to_frame = fit_similarity(self.marks @ neutral, self.frame_marks)
@@ -98,7 +102,7 @@ class MakeHuman:
             weights = draw_expression(tuple(self.data["expr_names"]), rng)
             head += self.refine @ np.tensordot(weights, self.data["expr"], 1) @ to_frame.rotation.T
         scanner = scanner or ordinary_scanner(rng)
-        subject = self.mannequin.dress(head, rng, size=size, clutter=0)
+        subject = self.mannequin.dress(head, rng, size=size, clutter=clutter)
         truth = size * (self.mannequin.smooth @ head)[: len(head)]
         landmarks = dict(zip(LANDMARKS, self.marks @ truth, strict=True))
         return Case(capture(subject, scanner, rng).scan, self.inner @ truth, landmarks, expressive, child)
@@ -112,9 +116,23 @@ class MakeHuman:
 def ordinary_scanner(rng):
     """A studio scanner of the kind that MeshMonk is meant for: about 50,000 vertices, little noise, no holes."""
     scanner = draw_scanner(rng, spacing_mm=(0.85, 1.15), turn_deg=15)
-    return replace(scanner, window_mm=(120, -140, 140), noise_mm=min(scanner.noise_mm, 0.15), blur_mm=min(scanner.blur_mm, 1.0), holes=0, dropout=0)
+    return replace(
+        scanner,
+        window_mm=(120, -140, 140),
+        noise_mm=min(scanner.noise_mm, 0.15),
+        blur_mm=min(scanner.blur_mm, 1.0),
+        holes=0,
+        dropout=0,
+    )
 
 
 def _axis(name):
     side = name.rsplit("-", 1)[-1]
-    return {"in": " sideways", "out": " sideways", "up": " up", "down": " up", "forward": " on", "backward": " on"}.get(side, "")
+    return {
+        "in": " sideways",
+        "out": " sideways",
+        "up": " up",
+        "down": " up",
+        "forward": " on",
+        "backward": " on",
+    }.get(side, "")

@@ -1,7 +1,5 @@
-import os
 import struct
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 from nasion import NasionError, ReadError
 from nasion.io import read, text, write_mesh
 
-QUICK = settings(derandomize=True, deadline=None, database=None, max_examples=60)
+QUICK = settings(max_examples=60)
 BALL = trimesh.creation.icosphere(1, radius=87.3)
 EXPORTS = {
     "ball.obj": {},
@@ -257,9 +255,8 @@ def test_a_mesh_that_cannot_be_written_as_asked_leaves_no_file(tmp_path, name):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.skipif("NASION_DATA" not in os.environ, reason="NASION_DATA does not name the real data")
-def test_real_scans_have_the_surface_that_trimesh_reads():
-    paths = [path for path in Path(os.environ["NASION_DATA"], "scans").rglob("*") if path.suffix == ".obj"]
+def test_real_scans_have_the_surface_that_trimesh_reads(data):
+    paths = [path for path in (data / "scans").rglob("*") if path.suffix == ".obj"]
     assert paths
     for path in paths:
         scan, oracle = read(path), trimesh.load(path, process=False, force="mesh", skip_materials=True)

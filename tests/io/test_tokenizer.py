@@ -9,7 +9,7 @@ checked = numba.njit(boundscheck=True, error_model="numpy")(tokenize.py_func)
 PIECES = [*"vvf109-+.,e/\\#  \n\r\xff", "v ", "nan", "in", "1.#", "9" * 25]
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=500)
+@settings(max_examples=500)
 @given(st.lists(st.sampled_from(PIECES), max_size=12), st.sampled_from([[], [ord("v"), ord("f")]]))
 def test_no_text_makes_the_kernel_leave_its_arrays(pieces, keywords):
     block = "".join(pieces).encode("latin-1")

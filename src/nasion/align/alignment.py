@@ -32,9 +32,13 @@ def align(scan: Scan, model: FaceModel, *, landmarks: Landmarks | None = None) -
         if _information(best) > CONVINCING:
             break
     if best is None and landmarks is not None:
-        raise NoFaceError("no face found at the given landmarks; check their names, and that left is the subject's")
+        raise NoFaceError(
+            "no face found at the given landmarks; check their names, and that left is the subject's"
+        )
     if best is None:
-        raise NoFaceError("no face found; if there is one, give three or more landmarks on it (--use-landmarks)")
+        raise NoFaceError(
+            "no face found; if there is one, give three or more landmarks on it (--use-landmarks)"
+        )
     return best
 
 
@@ -57,7 +61,9 @@ def _given_pose(landmarks: Landmarks, template: Template) -> Similarity:
     for points in (given.points, given.on(template.vertices)):
         extents = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
         if extents[1] <= 0.05 * extents[0]:
-            raise NasionError("the given landmarks lie on one line, which does not fix a pose; add one off it")
+            raise NasionError(
+                "the given landmarks lie on one line, which does not fix a pose; add one off it"
+            )
     return fit_similarity(given.points, given.on(template.vertices))
 
 

@@ -18,6 +18,8 @@ SURVIVORS = (32, 12, 6, 6)
 MOST_POINTS, SURFACE_POINTS = 400_000, 30_000
 # Two windows have found the same face if their centres are this close.
 SAME_FACE_MM = 30.0
+# A face with lower log-odds than this waits until every scale has been searched for a better one.
+SURE_ODDS = 5.0
 
 
 def find_faces(scan: Scan, locator: OnnxNetwork) -> Iterator[Similarity]:
@@ -33,11 +35,16 @@ def find_faces(scan: Scan, locator: OnnxNetwork) -> Iterator[Similarity]:
         return
     if 0 < len(scan.triangles) < 2 * SURFACE_POINTS:
         points = np.concatenate([points, _between_vertices(scan)])
+    doubtful = []
     for radius_mm in SCAN_RADII_MM:
         to_mm = Similarity(np.eye(3), radius_mm / radius, -centre * radius_mm / radius)
         thinned = cloud.sorted_by_x(cloud.thin(to_mm(points), windows.CLOUD_SPACING_MM))
-        for pose in _search(thinned, locator):
-            yield to_mm.then(pose)
+        for odds, pose in _search(thinned, locator):
+            if odds > SURE_ODDS:
+                yield to_mm.then(pose)
+            else:
+                doubtful.append((odds, to_mm.then(pose)))
+    yield from (pose for _, pose in sorted(doubtful, key=lambda found: -found[0]))
 
 
 def _between_vertices(scan: Scan) -> Array:
@@ -47,7 +54,7 @@ def _between_vertices(scan: Scan) -> Array:
     return mesh.interpolate(scan.vertices, scan.triangles[chosen], weights)
 
 
-def _search(points: Array, locator: OnnxNetwork) -> Iterator[Similarity]:
+def _search(points: Array, locator: OnnxNetwork) -> Iterator[tuple[float, Similarity]]:
     frames = windows.seed_windows(points)
     if not len(frames.scales):
         return
@@ -55,6 +62,6 @@ def _search(points: Array, locator: OnnxNetwork) -> Iterator[Similarity]:
         answers = locator(frames.pictures(points))
         best = np.argsort(-answers[:, 0])[:count]
         frames, odds = frames[best].moved(answers[best, 1:]), answers[best, 0]
-    for k in np.flatnonzero(odds > 0):
+    for k in np.flatnonzero(odds > 0).tolist():
         if not (mesh.lengths(frames.centres[:k] - frames.centres[k]) * frames.scales[k] < SAME_FACE_MM).any():
-            yield frames.pose(k)
+            yield float(odds[k]), frames.pose(k)

@@ -68,7 +68,9 @@ def survey(scan: Scan, pose: Similarity, model: FaceModel) -> Survey | None:
             return None
         matches = found.matches
         weights = template.stability[matches.corners[:, 0]]
-        correction = fit_similarity(matches.points, matches.on(template.vertices), weights / (1 + matches.error_mm**2))
+        correction = fit_similarity(
+            matches.points, matches.on(template.vertices), weights / (1 + matches.error_mm**2)
+        )
         if look and mesh.lengths(correction(matches.points) - matches.points).mean() < SETTLED_MM:
             break
         pose, surface = pose.then(correction), Scan(correction(surface.vertices), surface.triangles)
@@ -93,8 +95,14 @@ def _look(surface: Scan, pose: Similarity, model: FaceModel, *, both_ways: bool)
     lips = template.vertices[template.lips].mean(axis=1)
     to_lips = np.linalg.norm(hits.points[:, None, :2] - lips[:, :2], axis=2)
     nearness = np.exp(-((to_lips / 2.5) ** 2))
-    gaps = np.expm1(answers[:, 5] @ nearness / np.where(nearness.sum(axis=0) > 0.05, nearness.sum(axis=0), np.nan))
-    at_lip_line = np.abs(hits.points[:, 1] - np.interp(hits.points[:, 0], *lips.T[:2], np.inf, np.inf)) < LIP_LINE_MM
+    gaps = np.expm1(
+        answers[:, 5] @ nearness / np.where(nearness.sum(axis=0) > 0.05, nearness.sum(axis=0), np.nan)
+    )
+    at_lip_line = (
+        np.abs(hits.points[:, 1] - np.interp(hits.points[:, 0], *lips.T[:2], np.inf, np.inf)) < LIP_LINE_MM
+    )
     error_mm = np.exp(answers[:, 3].astype(float)) / skin[skin > 0.5]
-    matches = Matches(corners, hits.weights, points, error_mm)[(hits.triangle >= 0) & ~off_edge & ~at_lip_line]
+    matches = Matches(corners, hits.weights, points, error_mm)[
+        (hits.triangle >= 0) & ~off_edge & ~at_lip_line
+    ]
     return Survey(pose, surface, matches, distances, skin, on_template, gaps)

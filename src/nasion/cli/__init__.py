@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 from nasion import __version__
+from nasion.cli import evaluate, train
 from nasion.cli.demo import demo
+from nasion.cli.faces import edit, sample
 from nasion.cli.info import info
 from nasion.cli.output import say
 from nasion.cli.register import register
@@ -21,6 +23,10 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(info)
 app.command()(register)
+app.command()(sample)
+app.command()(edit)
+app.add_typer(train.app)
+app.add_typer(evaluate.app)
 
 
 def _print_version(wanted: bool) -> None:

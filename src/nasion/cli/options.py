@@ -21,3 +21,4 @@ Model = Annotated[
     Path | None, typer.Option("--model", help="A trained model's folder.", show_default="the shipped model")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print a line of JSON for each input.")]
+Seed = Annotated[int, typer.Option("--seed", min=0, help="Fixes every random choice.")]

@@ -91,6 +91,10 @@ class Cohort:
         stored = _read_json(self._path(row, row.codes))["pose"]
         return Similarity(np.array(stored["rotation"]), stored["scale"], np.array(stored["translation"]))
 
+    def used_landmarks(self, row: Row) -> bool:
+        """Whether the scan was registered from the user's landmarks."""
+        return bool(_read_json(self._path(row, row.codes))["options"]["use_landmarks"])
+
     def _face(self, path: Path) -> Face:
         mesh = read(path)
         return Face(mesh.vertices, mesh.triangles, self.record["template_hash"])

@@ -1,5 +1,13 @@
 """The papers' metrics, on the user's own data."""
 
 from nasion.evaluate.metrics import correspondence_error, fitting_error, landmark_error, vertex_error
+from nasion.evaluate.registration import Evaluation, evaluate_registration
 
-__all__ = ["correspondence_error", "fitting_error", "landmark_error", "vertex_error"]
+__all__ = [
+    "Evaluation",
+    "correspondence_error",
+    "evaluate_registration",
+    "fitting_error",
+    "landmark_error",
+    "vertex_error",
+]

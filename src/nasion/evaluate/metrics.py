@@ -7,8 +7,9 @@ import numpy as np
 from nasion.core.errors import NasionError
 from nasion.core.types import Array, Landmarks, Scan
 from nasion.geometry import mesh
+from nasion.geometry.surface import finite_part
 from nasion.geometry.tree import TriangleTree
-from nasion.geometry.triangulate import triangulate
+from nasion.geometry.triangulate import MOST_POINTS, triangulate
 
 
 def vertex_error(vertices: Array, truth: Array) -> Array:
@@ -23,10 +24,9 @@ def fitting_error(vertices: Array, scan: Scan) -> Array:
 
     This is always small, and says nothing about correspondence.
     """
-    finite = np.isfinite(scan.vertices).all(axis=1)
-    points, triangles = scan.vertices[finite], mesh.triangles_within(scan.triangles, finite)
+    points, triangles = (finite := finite_part(scan)).vertices, finite.triangles
     if not len(triangles):
-        points = np.unique(points, axis=0)
+        points = np.unique(points[:: 1 + len(points) // MOST_POINTS], axis=0)
         triangles = triangulate(points)
     return TriangleTree(points, triangles).closest(vertices).distance
 
@@ -34,7 +34,9 @@ def fitting_error(vertices: Array, scan: Scan) -> Array:
 def landmark_error(landmarks: Landmarks, truth: Landmarks) -> dict[str, float]:
     """Liu's semantic landmark error, for each point that both sets name."""
     known = {name.lower(): point for name, point in truth.items() if np.isfinite(point).all()}
-    return {name: float(np.linalg.norm(point - known[name])) for name, point in landmarks.items() if name in known}
+    return {
+        name: float(np.linalg.norm(point - known[name])) for name, point in landmarks.items() if name in known
+    }
 
 
 def correspondence_error(

@@ -17,9 +17,15 @@ def cell_key(x: float, y: float, z: float) -> int:
     return int(x + 2**20) << 42 | int(y + 2**20) << 21 | int(z + 2**20)
 
 
-@kernel
 def thin(points: Array, cell: float) -> Array:
     """The mean of the (N, 3) points in each occupied cube of side `cell`, in order of first appearance."""
+    return cluster(points, cell)[0]
+
+
+@kernel
+def cluster(points: Array, cell: float) -> tuple[Array, Array]:
+    """The means that `thin` gives, and the (N,) index of each point's mean; -1 if it is out of reach."""
+    labels = np.full(len(points), -1, np.int32)
     size = 2
     while size < 2 * len(points):
         size *= 2
@@ -29,7 +35,9 @@ def thin(points: Array, cell: float) -> Array:
         key = cell_key(points[i, 0] / cell, points[i, 1] / cell, points[i, 2] / cell)
         if key < 0:
             continue
-        slot = ((key >> 42) * 73856093 ^ (key >> 21 & 0x1FFFFF) * 19349663 ^ (key & 0x1FFFFF) * 83492791) & (size - 1)
+        slot = ((key >> 42) * 73856093 ^ (key >> 21 & 0x1FFFFF) * 19349663 ^ (key & 0x1FFFFF) * 83492791) & (
+            size - 1
+        )
         while table[slot] >= 0 and keys[table[slot]] != key:
             slot = (slot + 1) & (size - 1)
         if table[slot] < 0:
@@ -38,11 +46,12 @@ def thin(points: Array, cell: float) -> Array:
         for k in range(3):
             sums[table[slot], k] += points[i, k]
         sums[table[slot], 3] += 1
+        labels[i] = table[slot]
     means = np.empty((count, 3))
     for i in range(count):
         for k in range(3):
             means[i, k] = sums[i, k] / sums[i, 3]
-    return means
+    return means, labels
 
 
 def sorted_by_x(points: Array) -> Array:

@@ -6,16 +6,19 @@ from nasion.core.compiled import kernel
 from nasion.core.types import Array
 
 NEIGHBOURS = 18
+# Three indices are packed in one integer.
+MOST_POINTS = 2**21
 
 
 def triangulate(points: Array) -> Array:
-    """(T, 3) triangles that cover the surface through fewer than 2²¹ distinct points, leaving its holes open.
+    """(T, 3) triangles that cover the surface through distinct points, leaving its holes open.
 
     They are wound either way and may overlap a little, which does not matter to a ray or a z-buffer.
+    Too few points, or more than `MOST_POINTS`, give none.
     """
     from scipy.spatial import cKDTree
 
-    if len(points) <= NEIGHBOURS:
+    if not NEIGHBOURS < len(points) < MOST_POINTS:
         return np.empty((0, 3), np.int32)
     nearest = cKDTree(points, balanced_tree=False, compact_nodes=False).query(points, NEIGHBOURS + 1)[1]
     keys = np.sort(_fans(points, nearest))
@@ -41,7 +44,11 @@ def _tangents(offsets: Array, axes: Array) -> None:
             for k in range(3):
                 axes[a, k] = spread[k, 0] * x + spread[k, 1] * y + spread[k, 2] * z
             overlap = a * (axes[0, 0] * axes[1, 0] + axes[0, 1] * axes[1, 1] + axes[0, 2] * axes[1, 2])
-            x, y, z = axes[a, 0] - overlap * axes[0, 0], axes[a, 1] - overlap * axes[0, 1], axes[a, 2] - overlap * axes[0, 2]
+            x, y, z = (
+                axes[a, 0] - overlap * axes[0, 0],
+                axes[a, 1] - overlap * axes[0, 1],
+                axes[a, 2] - overlap * axes[0, 2],
+            )
             length = np.sqrt(x * x + y * y + z * z) + 1e-300
             axes[a, 0], axes[a, 1], axes[a, 2] = x / length, y / length, z / length
 
@@ -61,10 +68,17 @@ def _fans(points: Array, nearest: Array) -> Array:
         _tangents(offsets, axes)
         reach, sides = np.sqrt(offsets[-1, 0] ** 2 + offsets[-1, 1] ** 2 + offsets[-1, 2] ** 2), 4
         for c in range(4):
-            cell[c, 0], cell[c, 1], cell[c, 2] = reach * (1 if c in (1, 2) else -1), reach * (1 if c > 1 else -1), -1
+            cell[c, 0], cell[c, 1], cell[c, 2] = (
+                reach * (1 if c in (1, 2) else -1),
+                reach * (1 if c > 1 else -1),
+                -1,
+            )
         for j in range(count):
             d = offsets[j]
-            x, y = d[0] * axes[0, 0] + d[1] * axes[0, 1] + d[2] * axes[0, 2], d[0] * axes[1, 0] + d[1] * axes[1, 1] + d[2] * axes[1, 2]
+            x, y = (
+                d[0] * axes[0, 0] + d[1] * axes[0, 1] + d[2] * axes[0, 2],
+                d[0] * axes[1, 0] + d[1] * axes[1, 1] + d[2] * axes[1, 2],
+            )
             limit, kept = (d[0] * d[0] + d[1] * d[1] + d[2] * d[2]) / 2, 0
             for c in range(sides):
                 n = c + 1 if c + 1 < sides else 0

@@ -10,7 +10,7 @@ import numpy as np
 
 from nasion.core.errors import NasionError, ReadError
 from nasion.core.types import Array, Codes, Face
-from nasion.model.fit import Matches, fit_codes
+from nasion.model.fit import Fit, Matches, fit_codes
 from nasion.model.networks import Decoder, Encoder, weights_under
 from nasion.model.onnx_network import OnnxNetwork
 from nasion.model.template import Resolution, Template
@@ -38,7 +38,9 @@ class FaceModel:
                 raise ReadError(f"{folder}: this model was made by a newer nasion; upgrade nasion")
             hashes = {name: file_hash(folder / name) for name in (*GUIDE_FILES, "shape.npz")}
             if changed := [name for name in hashes if hashes[name] != self.description["files"][name]]:
-                raise ReadError(f"{folder / changed[0]}: not the file that model.json names; copy the model again")
+                raise ReadError(
+                    f"{folder / changed[0]}: not the file that model.json names; copy the model again"
+                )
             self.template = Template.load(folder / "template.npz")
             with np.load(folder / "shape.npz") as weights:
                 self.encoder = Encoder(weights_under(weights, "encoder"))
@@ -68,9 +70,14 @@ class FaceModel:
 
     def decode(self, codes: Codes, *, resolution: Resolution = "standard") -> Face:
         """The face with these codes (Liu's equation 2)."""
-        for name, code, decoder in (("identity", codes.identity, self.identity), ("expression", codes.expression, self.expression)):
+        for name, code, decoder in (
+            ("identity", codes.identity, self.identity),
+            ("expression", codes.expression, self.expression),
+        ):
             if np.shape(code) != decoder.spread.shape:
-                raise NasionError(f"this model's {name} code has {len(decoder.spread)} numbers, not {np.size(code)}")
+                raise NasionError(
+                    f"this model's {name} code has {len(decoder.spread)} numbers, not {np.size(code)}"
+                )
         vertices = self.mean.astype(float) + self.identity(codes.identity) + self.expression(codes.expression)
         template = self.template.at(resolution)
         if len(vertices) < len(template.vertices):
@@ -82,10 +89,38 @@ class FaceModel:
 
         For a raw scan, use `register(scan).codes`.
         """
-        vertices = self.vertices_of(face)
+        return self._fit(face, inferred).codes
+
+    def with_expression(
+        self, face: Face, expression: Array, *, amount: float = 1.0, inferred: Array | None = None
+    ) -> Face:
+        """A registered face with its expression replaced, in its own pose and unit and with its own detail.
+
+        A zero code removes the expression; another face's code transfers that. An `amount` below 1 blends the
+        face's own expression with the new one.
+        """
+        fit = self._fit(face, inferred)
+        resolution: Resolution = "standard" if face.template_hash == self.template.hash else "high"
+        before = self.decode(fit.codes, resolution=resolution).vertices
+        after = self.decode(Codes(fit.codes.identity, expression), resolution=resolution).vertices
+        vertices = face.vertices + amount * (fit.placement(after) - fit.placement(before))
+        return Face(vertices, face.triangles, face.template_hash)
+
+    def _fit(self, face: Face, inferred: Array | None) -> Fit:
+        if not isinstance(face, Face):
+            raise NasionError(
+                "this needs a Face; register the scan first, and pass the registration's `face`"
+            )
+        if face.template_hash != self.template.hash and face.template_hash != self.template.at("high").hash:
+            raise NasionError("this face is on another template; register its scan again with this model")
+        vertices = face.vertices[: len(self.template.vertices)]
         known = np.arange(len(vertices)) if inferred is None else np.flatnonzero(~inferred[: len(vertices)])
-        matches = Matches.at_vertices(known[::3], self.template.pose_of(vertices)(vertices), ENCODING_ERROR_MM)
-        return fit_codes(self.mean, self.identity, self.expression, matches, self.mean_codes).codes
+        if not np.isfinite(vertices).all() or len(known) < len(vertices) // 20:
+            raise NasionError("this face has NaN vertices, or too few that are not inferred")
+        pose = self.template.pose_of(vertices)
+        matches = Matches.at_vertices(known[::3], pose(vertices), ENCODING_ERROR_MM)
+        fit = fit_codes(self.mean, self.identity, self.expression, matches, self.mean_codes)
+        return Fit(fit.codes, fit.placement.then(pose.inverse()))
 
     def sample(self, rng: np.random.Generator, *, expressive: bool = False) -> Codes:
         """The codes of a new person, neutral or with one of the expressions that the model has learnt."""
@@ -96,14 +131,6 @@ class FaceModel:
     def mean_codes(self) -> Codes:
         """The average person, neutral."""
         return Codes(self.identity.centre.astype(float), np.zeros(len(self.expression.spread)))
-
-    def vertices_of(self, face: Face) -> Array:
-        """A face's standard-resolution vertices, once it is known to be on this model's template."""
-        if not isinstance(face, Face):
-            raise NasionError("this needs a Face; register the scan first, and pass the registration's `face`")
-        if face.template_hash != self.template.hash and face.template_hash != self.template.at("high").hash:
-            raise NasionError("this face is on another template; register its scan again with this model")
-        return face.vertices[: len(self.template.vertices)]
 
 
 @lru_cache(maxsize=4)

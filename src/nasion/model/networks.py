@@ -18,7 +18,11 @@ NORM_EPSILON = 1e-5
 
 def weights_under(weights: Mapping[str, Array], prefix: str) -> dict[str, Array]:
     """The arrays whose names begin with `prefix` and a dot, as float32, without that part of the name."""
-    return {k.removeprefix(f"{prefix}."): np.asarray(weights[k], "f4") for k in weights if k.startswith(f"{prefix}.")}
+    return {
+        k.removeprefix(f"{prefix}."): np.asarray(weights[k], "f4")
+        for k in weights
+        if k.startswith(f"{prefix}.")
+    }
 
 
 class Encoder:
@@ -32,7 +36,9 @@ class Encoder:
         inputs = self._weights["points.0.weight"].shape[1]
         features = (points / np.repeat([POINT_UNIT_MM, 1], 3))[:, :inputs].astype(np.float32)
         pooled = self._layers("points", features).max(axis=0)
-        pooled = (pooled - self._weights["norm.running_mean"]) / np.sqrt(self._weights["norm.running_var"] + NORM_EPSILON)
+        pooled = (pooled - self._weights["norm.running_mean"]) / np.sqrt(
+            self._weights["norm.running_var"] + NORM_EPSILON
+        )
         if "head.0.weight" in self._weights:
             pooled = np.concatenate([pooled, self._layers("head", pooled)])
         return Codes(self._linear("identity", pooled), self._linear("expression", pooled))

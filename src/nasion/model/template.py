@@ -98,9 +98,9 @@ class Template:
         points = mesh.interpolate(vertices, self.landmark_corners, self.landmark_weights)
         return dict(zip(self.landmark_names.tolist(), points, strict=True))
 
-    def pose_of(self, vertices: Array) -> Similarity:
-        """The map that takes a (V, 3) face to the face frame."""
-        return fit_similarity(vertices, self.vertices, self.stability)
+    def pose_of(self, vertices: Array, *, every: int = 1) -> Similarity:
+        """The map that takes a (V, 3) face to the face frame, judged by `every` so many of its vertices."""
+        return fit_similarity(vertices[::every], self.vertices[::every], self.stability[::every])
 
     def at(self, resolution: Resolution) -> "Template":
         """This template, or its subdivision, which begins with the same vertices."""

@@ -35,7 +35,9 @@ class Target:
     def along_normals(self, vertices: Array, normals: Array, reach_mm: float) -> tuple[Array, Array]:
         """For each vertex, the signed distance along its normal to bare skin, and from 0 to 1 how sure that is."""
         hits, surface = self.tree.cast(vertices, normals, within=reach_mm), self.found.surface
-        slopes = mesh.unit(mesh.area_vectors(surface.vertices, np.take(surface.triangles, hits.triangle, axis=0)))
+        slopes = mesh.unit(
+            mesh.area_vectors(surface.vertices, np.take(surface.triangles, hits.triangle, axis=0))
+        )
         alignment = (np.abs(mesh.dots(slopes, normals)) - LEAST_ALIGNMENT).clip(0, 0.25) / 0.25
         heights = mesh.dots(hits.points - vertices, normals)
         usable = (hits.triangle >= 0) & ~self.found.is_foreign(hits.points)
@@ -53,7 +55,9 @@ def displace(fitted: Array, template: Template, matches: Matches, target: Target
     misses = matches.points - matches.on(fitted)
     shares = MATCH_PULL * matches.trust(misses)[:, None] * matches.weights
     pull = MODEL_PULL + np.bincount(matches.corners.ravel(), shares.ravel(), len(fitted))
-    forces = np.column_stack([np.bincount(matches.corners.ravel(), (shares * m[:, None]).ravel(), len(fitted)) for m in misses.T])
+    forces = np.column_stack(
+        [np.bincount(matches.corners.ravel(), (shares * m[:, None]).ravel(), len(fitted)) for m in misses.T]
+    )
     closing = LIP_TIE * (SEALED_GAP - fitted[closed[:, 0]] + fitted[closed[:, 1]])
     forces[closed[:, 0]] += closing
     forces[closed[:, 1]] -= closing
@@ -82,5 +86,9 @@ def settle(vertices: Array, template: Template, target: Target) -> Array:
     stiffness = np.concatenate([np.ones(len(template.edges)), np.full(len(closed), 10 * LIP_TIE)])
     axial = strength * sureness * ~template.region("nostril")
     forces = (axial * heights)[:, None] * normals
-    field = solve_field(ends, stiffness, np.ones(len(vertices)), axial, normals, forces, np.zeros_like(forces), steps)
-    return unfold(vertices + field, template.triangles, pinned=mesh.used_vertices(template.lips, len(vertices)))
+    field = solve_field(
+        ends, stiffness, np.ones(len(vertices)), axial, normals, forces, np.zeros_like(forces), steps
+    )
+    return unfold(
+        vertices + field, template.triangles, pinned=mesh.used_vertices(template.lips, len(vertices))
+    )

@@ -49,7 +49,9 @@ def register(
     model.template.at(resolution)
     finite, notes = without_missing_points(scan)
     found = align(finite, model, landmarks=landmarks)
-    return register_aligned(found, model, units=units, resolution=resolution, refine=refine, landmarks=landmarks, notes=notes)
+    return register_aligned(
+        found, model, units=units, resolution=resolution, refine=refine, landmarks=landmarks, notes=notes
+    )
 
 
 def register_aligned(
@@ -114,6 +116,8 @@ def without_missing_points(scan: Scan) -> tuple[Scan, tuple[str, ...]]:
     if finite.all():
         return scan, ()
     if finite.mean() < 0.01:
-        raise NoFaceError(f"{(~finite).sum():,} of the {len(finite):,} points have NaN or infinite coordinates")
+        raise NoFaceError(
+            f"{(~finite).sum():,} of the {len(finite):,} points have NaN or infinite coordinates"
+        )
     note = f"ignored {(~finite).sum():,} points with NaN or infinite coordinates"
     return Scan(scan.vertices[finite], mesh.triangles_within(scan.triangles, finite)), (note,)

@@ -32,14 +32,20 @@ class Evidence:
 
 # For each figure: the limits of a pass and of a review, and what to tell the user beyond them.
 LIMITS = {
-    "doubt_mm": (2.2, 4.0, "the surface is too noisy, coarse or unlike a face for its features to be placed surely"),
+    "doubt_mm": (
+        2.2,
+        4.0,
+        "the surface is too noisy, coarse or unlike a face for its features to be placed surely",
+    ),
     "misfit_mm": (1.2, 3.0, "the shape is far from any face that the model knows"),
     "coverage": (0.6, 0.3, "much of the face is missing or hidden"),
     "feature_coverage": (0.35, -1.0, "the nose, the mouth or the eyes are mostly missing or hidden"),
 }
 
 
-def gather_evidence(template: Template, matches: Matches, fitted: Array, inferred: Array, distances: Array) -> Evidence:
+def gather_evidence(
+    template: Template, matches: Matches, fitted: Array, inferred: Array, distances: Array
+) -> Evidence:
     """`fitted` is the model's (V, 3) face, and `distances` are those of the result's vertices to the scan."""
     covered = ~inferred[: len(fitted)]
     inner = matches[template.inner[matches.corners[:, 0]]]

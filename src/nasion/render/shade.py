@@ -57,6 +57,6 @@ def draw_points(image: Array, points: Array, view: View, colour: tuple[int, int,
     """A copy of the picture with a dot on each of the (N, 3) points, hidden or not."""
     image = image.copy()
     for column, row in np.floor(view.project(points)[:, :2]).astype(int):
-        if 1 <= min(column, row):
+        if min(column, row) >= 1:
             image[row - 1 : row + 2, column - 1 : column + 2] = colour
     return image

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from nasion.core.errors import NasionError
 
-if not all(map(find_spec, ("torch", "onnxscript", "matplotlib"))):
+if not all(map(find_spec, ("torch", "onnxscript"))):
     raise NasionError('training needs the `train` extra; in a clone of nasion, run: pip install ".[train]"')
 
 from nasion.train.guide import train_guide

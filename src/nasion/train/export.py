@@ -31,7 +31,15 @@ def export(network: nn.Module, example: Tensor, path: Path, *, free_axes: tuple[
     model = program.model_proto
     graph = model.graph
     # The exporter's notes hold stack traces, and so the paths of whoever trained the network.
-    for item in (model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
+    for item in (
+        model,
+        graph,
+        *graph.node,
+        *graph.input,
+        *graph.output,
+        *graph.value_info,
+        *graph.initializer,
+    ):
         del item.metadata_props[:]
     for stored in graph.initializer:
         values, name = numpy_helper.to_array(stored), stored.name

@@ -1,6 +1,7 @@
 """Makes the template, the locator and the guide from ICT-FaceKit."""
 
 import math
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,9 +24,9 @@ from nasion.train.guide_data import SHARD_SCANS, ShardMaker
 from nasion.train.guide_networks import Guide, Locator
 from nasion.train.losses import weighted_mean
 from nasion.train.make_template import make_template
-from nasion.train.run import Options, Run, Stage, mixed_precision, muon_and_adam
+from nasion.train.run import Options, Run, Stage, mixed_precision, muon_and_adam, warm_up_and_decay
 
-GUIDE_BATCH, LOCATOR_CLOUDS = 16, 6
+GUIDE_BATCH, GUIDE_WARM_UP_STEPS, LOCATOR_CLOUDS = 16, 480, 6
 # A window this close to the face must find it; one this far must reject it. As (mm, tilt in degrees).
 FINDS_WITHIN, REJECTS_BEYOND = (48.0, 55.0), (70.0, 80.0)
 
@@ -35,7 +36,7 @@ def train_guide(
     out: Path,
     *,
     scans: int = 24_000,
-    guide_steps: int = 24_000,
+    guide_steps: int = 18_000,
     locator_steps: int = 14_000,
     options: Options | None = None,
 ) -> None:
@@ -52,7 +53,9 @@ def train_guide(
     # The first shard's people are held out.
     held_out, *shards = sorted(run.folder.glob("shard-*.npz"))
     locator, guide = Locator(), Guide()
-    run.fit("locator", locator, [_locator_stage(run, locator, shards, held_out, locator_steps)], time_share=0.12)
+    run.fit(
+        "locator", locator, [_locator_stage(run, locator, shards, held_out, locator_steps)], time_share=0.12
+    )
     if run.leads:
         export(locator, torch.zeros(2, windows.PIXELS**2), out / "locator.onnx")
     run.fit("guide", guide, [_guide_stage(run, guide, shards, held_out, guide_steps)])
@@ -90,8 +93,14 @@ def _guide_stage(run: Run, guide: Guide, shards: list[Path], held_out: Path, ste
             return guide(run.tensor(distances) / 100)
 
     def loss(rng: np.random.Generator) -> Tensor:
-        picks = zip(rng.integers(len(examples), size=GUIDE_BATCH), rng.integers(2 * SHARD_SCANS, size=GUIDE_BATCH), strict=True)
-        distances, labels = map(np.array, zip(*((examples[s][0][k], examples[s][1][k]) for s, k in picks), strict=True))
+        picks = zip(
+            rng.integers(len(examples), size=GUIDE_BATCH),
+            rng.integers(2 * SHARD_SCANS, size=GUIDE_BATCH),
+            strict=True,
+        )
+        distances, labels = map(
+            np.array, zip(*((examples[s][0][k], examples[s][1][k]) for s, k in picks), strict=True)
+        )
         distances[::2], labels[::2] = distances[::2, :, ::-1].copy(), labels[::2, :, ::-1].copy()
         targets = run.tensor(labels).float()
         targets[::2, ..., 0] *= -1
@@ -103,9 +112,20 @@ def _guide_stage(run: Run, guide: Guide, shards: list[Path], held_out: Path, ste
         labels = run.tensor(held_labels[1::2]).float()
         errors, labelled = (outputs[..., :3] - labels[..., :3]).norm(dim=-1), labels[..., 4] >= 0
         wrong = (outputs[..., 4] > 0) != (labels[..., 4] > 0.5)
-        return {"error_mm": errors[labels[..., 3] > 0.9].mean().item(), "skin_mistakes": wrong[labelled].float().mean().item()}
+        return {
+            "error_mm": errors[labels[..., 3] > 0.9].mean().item(),
+            "skin_mistakes": wrong[labelled].float().mean().item(),
+        }
 
-    return Stage("guide", steps, loss, lambda: muon_and_adam(guide.parameters(), 3e-3, weight_decay=0.05), validate, checks=20)
+    return Stage(
+        "guide",
+        steps,
+        loss,
+        lambda: muon_and_adam(guide.parameters(), 3e-3, weight_decay=0.05),
+        validate,
+        partial(warm_up_and_decay, rise=min(GUIDE_WARM_UP_STEPS / steps, 0.1)),
+        checks=20,
+    )
 
 
 def _guide_loss(outputs: Tensor, labels: Tensor) -> Tensor:
@@ -127,7 +147,11 @@ def _guide_loss(outputs: Tensor, labels: Tensor) -> Tensor:
 def _locator_stage(run: Run, locator: Locator, shards: list[Path], held_out: Path, steps: int) -> Stage:
     def load(path: Path) -> list[tuple[Array, bool]]:
         with np.load(path) as shard:
-            return list(zip(np.split(shard["points"], np.cumsum(shard["counts"])[:-1]), shard["has_face"], strict=True))
+            return list(
+                zip(
+                    np.split(shard["points"], np.cumsum(shard["counts"])[:-1]), shard["has_face"], strict=True
+                )
+            )
 
     clouds, held = [example for path in shards for example in load(path)], load(held_out)
 
@@ -138,27 +162,49 @@ def _locator_stage(run: Run, locator: Locator, shards: list[Path], held_out: Pat
         outputs, corrections, classes = [], [], []
         for _ in range(2):
             with mixed_precision(run.device):
-                outputs.append(locator(run.tensor(np.concatenate([w.pictures(p) for w, p in zip(frames, points, strict=True)]))))
+                outputs.append(
+                    locator(
+                        run.tensor(
+                            np.concatenate([w.pictures(p) for w, p in zip(frames, points, strict=True)])
+                        )
+                    )
+                )
             corrections += [w.corrections() for w in frames]
             labels = [_classes(w, has_face) for w, (_, has_face) in zip(frames, batch, strict=True)]
             classes += labels
             answers = np.split(outputs[-1].detach().cpu().numpy(), len(batch))
             # The likeliest faces and the likeliest mistakes go on, as they would in a search.
-            order = [np.argsort(-answer[:, 0] + 1e3 * (label == 1)) for answer, label in zip(answers, labels, strict=True)]
+            order = [
+                np.argsort(-answer[:, 0] + 1e3 * (label == 1))
+                for answer, label in zip(answers, labels, strict=True)
+            ]
             chosen = [np.concatenate([o[:14], o[-10:]]) for o in order]
             frames = [w[k].moved(answer[k, 1:]) for w, k, answer in zip(frames, chosen, answers, strict=True)]
-        return torch.cat(outputs), run.tensor(np.concatenate(corrections)).float(), run.tensor(np.concatenate(classes))
+        return (
+            torch.cat(outputs),
+            run.tensor(np.concatenate(corrections)).float(),
+            run.tensor(np.concatenate(classes)),
+        )
 
     def loss(rng: np.random.Generator) -> Tensor:
-        outputs, corrections, classes = judge([clouds[k] for k in rng.integers(len(clouds), size=LOCATOR_CLOUDS)], rng)
-        surprise = functional.binary_cross_entropy_with_logits(outputs[:, 0], (classes == 1).float(), reduction="none")
-        return weighted_mean(surprise, classes >= 0) + 0.3 * weighted_mean((outputs[:, 1:] - corrections).abs().sum(1), classes == 1)
+        outputs, corrections, classes = judge(
+            [clouds[k] for k in rng.integers(len(clouds), size=LOCATOR_CLOUDS)], rng
+        )
+        surprise = functional.binary_cross_entropy_with_logits(
+            outputs[:, 0], (classes == 1).float(), reduction="none"
+        )
+        return weighted_mean(surprise, classes >= 0) + 0.3 * weighted_mean(
+            (outputs[:, 1:] - corrections).abs().sum(1), classes == 1
+        )
 
     def validate() -> dict[str, float]:
         outputs, corrections, classes = judge(held, np.random.default_rng(0))
         shifts = (outputs[:, 1:4] - corrections[:, :3]).norm(dim=1) * windows.SHIFT_UNIT_MM
         wrong = (outputs[:, 0] > 0) != (classes == 1)
-        return {"mistakes": weighted_mean(wrong, classes >= 0).item(), "error_mm": weighted_mean(shifts, classes == 1).item()}
+        return {
+            "mistakes": weighted_mean(wrong, classes >= 0).item(),
+            "error_mm": weighted_mean(shifts, classes == 1).item(),
+        }
 
     return Stage("locator", steps, loss, lambda: muon_and_adam(locator.parameters(), 2e-3), validate)
 
@@ -173,21 +219,28 @@ def _random_windows(points: Array, rng: np.random.Generator, *, near: int = 36, 
     """Windows on the face at any roll, some of them nearly right, and windows facing out of anything else."""
     spread = np.where(np.arange(near) < 6, 0.2, 1.0)[:, None]
     close = points[np.argsort(mesh.lengths(points - windows.ANCHOR))[: max(len(points) // 12, 1)]]
-    centres = np.concatenate([close[rng.integers(len(close), size=near)], points[rng.integers(len(points), size=far)]])
+    centres = np.concatenate(
+        [close[rng.integers(len(close), size=near)], points[rng.integers(len(points), size=far)]]
+    )
     centres[:near] = windows.ANCHOR + spread * (centres[:near] - windows.ANCHOR + rng.normal(0, 4, (near, 3)))
     tilts = spread * rng.normal(0, 0.42, (near, 3)) * [1, 1, 0]
     rolls = spread**2 * rng.uniform(-np.pi, np.pi, (near, 1)) * [0, 0, 1]
     on_face = rotation_from_vector(rolls) @ rotation_from_vector(tilts)
     axes = rng.normal(0, 0.01, (far, 3, 3))
     normals = np.linalg.eigh(cloud.neighbourhoods(points[::3].copy(), centres[near:], 50.0)[2])[1][..., 0]
-    axes[:, 2] = normals * np.sign(mesh.dots(normals, centres[near:] - [0, 0, -80]) + rng.normal(0, 50, far))[:, None]
+    axes[:, 2] = (
+        normals * np.sign(mesh.dots(normals, centres[near:] - [0, 0, -80]) + rng.normal(0, 50, far))[:, None]
+    )
     scales = np.concatenate([np.exp(spread[:, 0] * rng.uniform(-0.5, 0.5, near)), rng.lognormal(0, 0.5, far)])
     return Windows(centres, np.concatenate([on_face, nearest_rotation(axes)]), scales)
 
 
 def _classes(frames: Windows, has_face: bool) -> Array:
     """1 for windows that must find the face, 0 for those that must not, and -1 for those between."""
-    distance, tilt = mesh.lengths(frames.centres - windows.ANCHOR), np.degrees(np.arccos(frames.rotations[:, 2, 2].clip(-1, 1)))
+    distance, tilt = (
+        mesh.lengths(frames.centres - windows.ANCHOR),
+        np.degrees(np.arccos(frames.rotations[:, 2, 2].clip(-1, 1))),
+    )
     misfit = np.abs(np.log(frames.scales))
     finds = (distance < FINDS_WITHIN[0]) & (tilt < FINDS_WITHIN[1]) & (misfit < 0.52) & has_face
     rejects = (distance > REJECTS_BEYOND[0]) | (tilt > REJECTS_BEYOND[1]) | (misfit > 0.9) | (not has_face)

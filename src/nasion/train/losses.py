@@ -38,16 +38,26 @@ class Stars:
         """A random few, on which a loss has the same expectation as on all."""
         if count is None:
             return self
-        chosen = torch.as_tensor(rng.choice(len(self.centres), count, replace=False), device=self.centres.device)
+        chosen = torch.as_tensor(
+            rng.choice(len(self.centres), count, replace=False), device=self.centres.device
+        )
         return Stars(*(part[chosen] for part in vars(self).values()))
 
     def measure(self, faces: Tensor) -> tuple[Tensor, Tensor]:
         """The (S, 3, B) unit normals and the (S, D, B) lengths of the edges that leave each vertex."""
         index = torch.cat([self.centres[:, None], self.first, self.second], dim=1)
-        centre, first, second = faces.index_select(0, index.flatten()).unflatten(0, index.shape).split([1, self.first.shape[1], self.first.shape[1]], dim=1)
+        centre, first, second = (
+            faces.index_select(0, index.flatten())
+            .unflatten(0, index.shape)
+            .split([1, self.first.shape[1], self.first.shape[1]], dim=1)
+        )
         (ax, ay, az), (bx, by, bz) = (first - centre).unbind(2), (second - centre).unbind(2)
-        normals = torch.stack([(ay * bz - az * by).sum(1), (az * bx - ax * bz).sum(1), (ax * by - ay * bx).sum(1)], 1)
-        return normals * (normals.square().sum(1, keepdim=True) + 1e-10).rsqrt(), (ax * ax + ay * ay + az * az + 1e-6).sqrt()
+        normals = torch.stack(
+            [(ay * bz - az * by).sum(1), (az * bx - ax * bz).sum(1), (ax * by - ay * bx).sum(1)], 1
+        )
+        return normals * (normals.square().sum(1, keepdim=True) + 1e-10).rsqrt(), (
+            ax * ax + ay * ay + az * az + 1e-6
+        ).sqrt()
 
 
 def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
@@ -70,7 +80,9 @@ def edge_loss(lengths: Tensor, truth: Tensor, stars: Stars) -> Tensor:
     return weighted_mean((lengths - truth).abs() / truth.clamp(min=0.5), stars.real[..., None])
 
 
-def chamfer_loss(face: Tensor, points: Tensor, nearest_point: Array, nearest_vertex: Array, flying_mm: float) -> Tensor:
+def chamfer_loss(
+    face: Tensor, points: Tensor, nearest_point: Array, nearest_vertex: Array, flying_mm: float
+) -> Tensor:
     """Equation 5, as means, between a (V, 3) face and (N, 3) points, given each one's nearest in the other.
 
     Pairs farther apart than `flying_mm` do not count. The neighbours come from k-d trees, so there is no
@@ -89,9 +101,13 @@ class MouthLaplacian:
     def __init__(self, template: Template, device: torch.device) -> None:
         mouth = np.flatnonzero(template.region("upper_lip", "lower_lip"))
         mean = operators.neighbour_mean(template.triangles, len(template.vertices))[mouth].tocoo()
-        self._mouth, self._rows, self._columns = (torch.as_tensor(a, device=device).long() for a in (mouth, mean.row, mean.col))
+        self._mouth, self._rows, self._columns = (
+            torch.as_tensor(a, device=device).long() for a in (mouth, mean.row, mean.col)
+        )
         self._weights = torch.as_tensor(mean.data, device=device).float()[:, None, None]
 
     def __call__(self, faces: Tensor) -> Tensor:
-        bends = faces[self._mouth].index_add(0, self._rows, -self._weights * faces.index_select(0, self._columns))
+        bends = faces[self._mouth].index_add(
+            0, self._rows, -self._weights * faces.index_select(0, self._columns)
+        )
         return bends.square().sum(1).mean(0).sqrt().mean()

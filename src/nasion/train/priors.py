@@ -26,10 +26,19 @@ def prior_on_template(path: Path, template: Template, base: Path | None) -> Prio
         return _bind(*_read_linear(path), FaceModel.load(base))
     head = read_ict(path)
     made, binding = make_template(head)
-    if made.vertices.shape != template.vertices.shape or np.abs(made.vertices - template.vertices).max() > 0.05:
+    if (
+        made.vertices.shape != template.vertices.shape
+        or np.abs(made.vertices - template.vertices).max() > 0.05
+    ):
         # Lloyd's method can settle differently on another machine, so the kit is then treated as any prior.
         prior = head.prior
-        return _bind(Scan(prior.mean, prior.triangles), prior.identity, prior.expression, prior.expression_names, FaceModel.load(base))
+        return _bind(
+            Scan(prior.mean, prior.triangles),
+            prior.identity,
+            prior.expression,
+            prior.expression_names,
+            FaceModel.load(base),
+        )
     return head.prior.resampled(binding, template.triangles)
 
 
@@ -37,13 +46,20 @@ def _read_linear(path: Path) -> tuple[Scan, Array, Array, tuple[str, ...]]:
     try:
         with np.load(path) as stored:
             mean = Scan(stored["mean"], stored["triangles"])
-            identity, expression = stored["identity"].astype(np.float32), stored["expression"].astype(np.float32)
+            identity, expression = (
+                stored["identity"].astype(np.float32),
+                stored["expression"].astype(np.float32),
+            )
             names = tuple(stored["expression_names"].tolist()) if "expression_names" in stored else ()
     except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile, NasionError) as error:
-        raise ReadError(f"{path}: not an .npz file of mean, triangles, identity and expression ({error})") from error
+        raise ReadError(
+            f"{path}: not an .npz file of mean, triangles, identity and expression ({error})"
+        ) from error
     for name, modes in (("identity", identity), ("expression", expression)):
         if modes.shape[1:] != mean.vertices.shape or not len(modes) or not np.isfinite(modes).all():
-            raise ReadError(f"{path}: `{name}` must be finite and of the shape (modes, {len(mean.vertices)}, 3), not {modes.shape}")
+            raise ReadError(
+                f"{path}: `{name}` must be finite and of the shape (modes, {len(mean.vertices)}, 3), not {modes.shape}"
+            )
     if names and len(names) != len(expression):
         raise ReadError(f"{path}: there are {len(names)} expression names for {len(expression)} modes")
     if not len(mean.triangles) or not np.isfinite(mean.vertices).all():
@@ -64,5 +80,7 @@ def _bind(mean: Scan, identity: Array, expression: Array, names: tuple[str, ...]
     on_surface = operators.blend_operator(mean.triangles[hits.triangle], hits.weights, len(mean.vertices))
     carry = operators.membrane(template.triangles, unknown) @ on_surface
     to_frame = (result.pose.scale * result.pose.rotation.T).astype(np.float32)
-    moved = Prior(mean.vertices, mean.triangles, identity @ to_frame, expression @ to_frame, names).resampled(carry, template.triangles)
+    moved = Prior(mean.vertices, mean.triangles, identity @ to_frame, expression @ to_frame, names).resampled(
+        carry, template.triangles
+    )
     return Prior(face, template.triangles, moved.identity, moved.expression, names)

@@ -30,7 +30,7 @@ VALIDATION_SHARE, MOST_VALIDATION_SCANS = 0.1, 24
 # Enough points for the Chamfer distance, and to draw many different inputs from.
 STORED_POINTS = 8192
 # A scan without a label is neutral if its expression moves the inner face less than this on average.
-NEUTRAL_MM = 1.0
+NEUTRAL_MM = 0.8
 # Preparing scans may take this share of a time limit; those that it does not reach are left out.
 TIME_SHARE = 0.5
 
@@ -59,7 +59,9 @@ class RealScan:
         with np.load(self.path) as stored:
             vertices, triangles, normals = stored["vertices"], stored["triangles"], stored["normals"]
         hits = TriangleTree(vertices, triangles).cast(starts, directions, within=reach_mm)
-        return mesh.unit(mesh.interpolate(normals, triangles[hits.triangle], hits.weights)), hits.triangle >= 0
+        return mesh.unit(
+            mesh.interpolate(normals, triangles[hits.triangle], hits.weights)
+        ), hits.triangle >= 0
 
 
 def prepare_scans(items: Sequence[Input], base: Path | None, recipe: Recipe, run: Run) -> list[RealScan]:
@@ -68,7 +70,9 @@ def prepare_scans(items: Sequence[Input], base: Path | None, recipe: Recipe, run
     if run.leads:
         outcomes, reserved = [], (1 - TIME_SHARE) * run.seconds_left()
         job = partial(_prepare, base, recipe, cache)
-        for outcome in ordered_map(job, items, jobs=run.options.jobs, on_crash=lambda _: "its worker crashed"):
+        for outcome in ordered_map(
+            job, items, jobs=run.options.jobs, on_crash=lambda _: "its worker crashed"
+        ):
             outcomes.append(outcome)
             if len(outcomes) % 100 == 0:
                 run.report(f"prepared {len(outcomes):,} of {len(items):,} scans")
@@ -76,10 +80,15 @@ def prepare_scans(items: Sequence[Input], base: Path | None, recipe: Recipe, run
                 break
         outcomes += ["there was no time to prepare it; allow more minutes"] * (len(items) - len(outcomes))
         left_out = [(str(item.path), why) for item, why in zip(items, outcomes, strict=True) if why]
-        with atomic_write(run.folder / "left-out.csv") as path, path.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
+        with (
+            atomic_write(run.folder / "left-out.csv") as path,
+            path.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file,
+        ):
             csv.writer(file).writerows([("input", "reason"), *(map(as_text, row) for row in left_out)])
         if left_out:
-            run.report(f"left out {len(left_out):,} of {len(items):,} scans: see {run.folder / 'left-out.csv'}")
+            run.report(
+                f"left out {len(left_out):,} of {len(items):,} scans: see {run.folder / 'left-out.csv'}"
+            )
     run.wait_for_all()
     paths = [(item, _cache_path(cache, item, model)) for item in items if item.path.is_file()]
     scans = [_load(item, path) for item, path in paths if path.exists()]
@@ -100,7 +109,9 @@ def split_by_subject(scans: list[RealScan], seed: int) -> tuple[list[RealScan], 
     for subject in sorted(counts, key=lambda name: hashlib.sha256(f"{seed}/{name!a}".encode()).digest())[:-1]:
         if sum(counts[name] for name in held) < min(VALIDATION_SHARE * len(scans), MOST_VALIDATION_SCANS):
             held.add(subject)
-    return [s for s in scans if s.subject not in held], [s for s in scans if s.subject in held][:MOST_VALIDATION_SCANS]
+    return [s for s in scans if s.subject not in held], [s for s in scans if s.subject in held][
+        :MOST_VALIDATION_SCANS
+    ]
 
 
 def chances(scans: Sequence[RealScan]) -> Array:
@@ -155,4 +166,12 @@ def _load(item: Input, path: Path) -> RealScan:
         registered = stored["registered"]
         # An estimate of neutrality may be wrong, so only a label overrules the expression that was found.
         neutral = registered if item.neutral else registered - stored["motion"]
-        return RealScan(path, item.subject or item.name, is_neutral, registered, neutral, stored["points"], stored["inputs"])
+        return RealScan(
+            path,
+            item.subject or item.name,
+            is_neutral,
+            registered,
+            neutral,
+            stored["points"],
+            stored["inputs"],
+        )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from nasion.core.errors import TrainingError
 from nasion.model.template import Resolution
 
 
@@ -37,20 +38,20 @@ class Recipe:
     hidden: int = 256
     spare_rank: float | None = 0.25
     point_widths: tuple[int, ...] = (64, 128, 512)
-    head_widths: tuple[int, ...] = (512,)
+    head_widths: tuple[int, ...] = (320,)
     points: int = 768
     normals: bool = True
     resolution: Resolution = "standard"
-    batch: int = 32
+    batch: int = 40
     optimiser: Literal["muon", "paper"] = "muon"
     learning_rate: float = 1.5e-3
     epochs: tuple[tuple[str, float], ...] = (
-        ("identity, synthetic", 0.6),
+        ("identity, synthetic", 0.4),
         ("identity, mixed", 0.3),
-        ("expression, synthetic", 0.6),
+        ("expression, synthetic", 0.4),
         ("expression, mixed", 0.3),
-        ("joint", 14.0),
-        ("joint, normal rays", 4.0),
+        ("joint", 8.0),
+        ("joint, normal rays", 3.0),
     )
     length_unit_mm: float = 1.0
     normal_weight: float = 3.0
@@ -61,6 +62,12 @@ class Recipe:
     real_loss: Literal["registration", "chamfer"] = "registration"
     normal_rays: bool = True
     synthetic_faces: int = 6000
+
+    def __post_init__(self) -> None:
+        if min(self.identity_size, self.expression_size, self.hidden, self.batch) < 1:
+            raise TrainingError("code sizes, hidden units and the batch must be at least 1")
+        if not 16 <= self.points < 2**16 or self.synthetic_faces < 100:
+            raise TrainingError("a recipe needs from 16 to 65,535 points and at least 100 synthetic faces")
 
 
 # An epoch is as many faces as the paper's synthetic set holds.

@@ -47,9 +47,9 @@ class Options:
     started: float = field(default_factory=time.monotonic)
 
 
-def warm_up_and_decay(progress: float) -> float:
+def warm_up_and_decay(progress: float, *, rise: float = 0.02) -> float:
     """The usual share of the peak learning rate: a short rise, a plateau and a long fall to nearly 0."""
-    return min(0.02 + progress / 0.02, 1.0, 0.01 + (1 - progress) / 0.7)
+    return min(0.02 + progress / rise, 1.0, 0.01 + (1 - progress) / 0.7)
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,9 @@ class Run:
         record = folder / "settings.json"
         if record.exists():
             if not options.resume:
-                raise TrainingError(f"{folder} holds an earlier training; add --resume, or name another folder")
+                raise TrainingError(
+                    f"{folder} holds an earlier training; add --resume, or name another folder"
+                )
             earlier = json.loads(record.read_text(encoding="utf-8"))
             if changed := [name for name, value in self.settings.items() if earlier.get(name) != value]:
                 raise TrainingError(f"cannot resume {folder}: it was begun with other {', '.join(changed)}")
@@ -168,13 +170,17 @@ class Run:
                 group["lr"] = peak * stage.rate(state["progress"])
             network.train()
             network.zero_grad()
-            loss = stage.loss(np.random.default_rng([self.options.seed, state["stage"], state["step"], self.rank]))
+            loss = stage.loss(
+                np.random.default_rng([self.options.seed, state["stage"], state["step"], self.rank])
+            )
             loss.backward()
             by_clock = first + (1 - first) * (time.monotonic() - began) / max(seconds, 1e-9)
             value, by_clock = self._share(parameters, [loss.item(), by_clock])
             if not math.isfinite(value + nn.utils.clip_grad_norm_(parameters, 10.0).item()):
                 kept = f"the last good checkpoint is {path}" if path.exists() else "nothing was saved"
-                raise TrainingError(f"the loss diverged at step {state['step'] + 1} of '{stage.name}'; {kept}")
+                raise TrainingError(
+                    f"the loss diverged at step {state['step'] + 1} of '{stage.name}'; {kept}"
+                )
             # Saved between the check and the update, so that a checkpoint has always given a finite loss.
             if time.monotonic() - saved > CHECKPOINT_SECONDS:
                 self._save(path, network, optimisers, state)
@@ -242,7 +248,8 @@ class Run:
 def mixed_precision(device: torch.device) -> torch.autocast:
     """bfloat16 where the hardware has it, which about doubles the speed of large layers."""
     fast = device.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return torch.autocast(device.type, torch.bfloat16, enabled=bool(fast))
+    # The cache would hand weights cast without gradients to the pass that needs them.
+    return torch.autocast(device.type, torch.bfloat16, enabled=bool(fast), cache_enabled=False)
 
 
 def _device(name: str) -> torch.device:
@@ -252,7 +259,9 @@ def _device(name: str) -> torch.device:
         raise TrainingError(f"there is no device {name!r}; use cpu or cuda") from error
     if device.type == "cuda":
         if not torch.cuda.is_available():
-            raise TrainingError("this PyTorch finds no CUDA device; install a CUDA build, or use --device cpu")
+            raise TrainingError(
+                "this PyTorch finds no CUDA device; install a CUDA build, or use --device cpu"
+            )
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", device.index or 0)))
         torch.cuda.set_device(device)
     return device
@@ -267,7 +276,9 @@ def _load(path: Path, network: nn.Module) -> tuple[dict[str, Any], dict[str, Ten
     with np.load(path) as stored:
 
         def under(prefix: str) -> dict[str, Tensor]:
-            return {k.removeprefix(prefix): torch.from_numpy(stored[k]) for k in stored if k.startswith(prefix)}
+            return {
+                k.removeprefix(prefix): torch.from_numpy(stored[k]) for k in stored if k.startswith(prefix)
+            }
 
         network.load_state_dict(under("network/"))
         return json.loads(str(stored["state"])), under("optimiser/")

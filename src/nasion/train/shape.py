@@ -21,7 +21,7 @@ from nasion.simulate.population import Population
 from nasion.train.objective import Diet, Objective
 from nasion.train.pictures import plot_history
 from nasion.train.priors import prior_on_template
-from nasion.train.real import prepare_scans, split_by_subject
+from nasion.train.real import RealScan, prepare_scans, split_by_subject
 from nasion.train.recipe import EPOCH_FACES, Recipe
 from nasion.train.run import Options, Run, Stage, muon_and_adam, warm_up_and_decay
 from nasion.train.shape_networks import ShapeNetwork
@@ -33,7 +33,16 @@ KEPT_EXPRESSIONS = 512
 # The decoders' bases begin as principal components, and need much smaller steps than the layers.
 BASIS_RATE_SHARE = 0.2
 # What must be the same in a recipe for a model to be adapted with it.
-ARCHITECTURE = ("identity_size", "expression_size", "hidden", "spare_rank", "point_widths", "head_widths", "normals", "resolution")
+ARCHITECTURE = (
+    "identity_size",
+    "expression_size",
+    "hidden",
+    "spare_rank",
+    "point_widths",
+    "head_widths",
+    "normals",
+    "resolution",
+)
 
 
 def train_shape(
@@ -57,19 +66,28 @@ def train_shape(
     """
     out, options, items = Path(out), options or Options(), find_inputs(scans)
     if not items and prior is None:
-        raise TrainingError("there are no scans to learn from; name some, or train --from-scratch with a --prior")
+        raise TrainingError(
+            "there are no scans to learn from; name some, or train --from-scratch with a --prior"
+        )
     if (out / "shape.npz").exists() and not (options.resume and (out / "training").is_dir()):
         raise TrainingError(f"{out} already holds a model; name another folder")
     model = None if prior else FaceModel.load(base)
     recipe = recipe or (Recipe() if model is None else recipe_of(model))
     template = _take_guide(base or SHIPPED, out)
-    settings = {"recipe": asdict(recipe), "scans": len(items), "base": model and model.hash, "guide": file_hash(out / "guide.onnx")}
+    settings = {
+        "recipe": asdict(recipe),
+        "scans": len(items),
+        "base": model and model.hash,
+        "guide": file_hash(out / "guide.onnx"),
+    }
     run, rng = Run(out / "training", options, settings), np.random.default_rng(options.seed)
-    training, held_out = split_by_subject(prepare_scans(items, base, recipe, run), options.seed) if items else ([], [])
+    training, held_out = (
+        split_by_subject(prepare_scans(items, base, recipe, run), options.seed) if items else ([], [])
+    )
 
     if model is None:
         assert prior is not None
-        network, bank = _from_prior(prior, base, template, recipe, run, rng)
+        network, bank = _from_prior(prior, base, template, recipe, training, run, rng)
     else:
         network, bank = _from_model(model, recipe, rng)
     output = template.at(recipe.resolution)
@@ -77,7 +95,12 @@ def train_shape(
     validation = Validation(network, recipe, output, bank[:HELD_OUT_FACES], held_out, run)
     run.fit("shape", network, _stages(objective, validation, run, adapting=model is not None))
     if run.leads:
-        facts = {"scans": len(training), "validation_scans": len(held_out), "adapted_from": settings["base"], "seed": options.seed}
+        facts = {
+            "scans": len(training),
+            "validation_scans": len(held_out),
+            "adapted_from": settings["base"],
+            "seed": options.seed,
+        }
         _save(network, objective, out, facts | validation(Diet(neutral=False, mixed=True)))
         plot_history(run.folder / "shape.history.csv", run.folder / "curves.png")
 
@@ -94,7 +117,9 @@ def recipe_of(model: FaceModel) -> Recipe:
 def _take_guide(source: Path, out: Path) -> Template:
     for name in GUIDE_FILES:
         if not (source / name).is_file():
-            raise TrainingError(f"{source} has no {name}; name a model's folder, or one from `nasion train guide`")
+            raise TrainingError(
+                f"{source} has no {name}; name a model's folder, or one from `nasion train guide`"
+            )
         if not (out / name).exists():
             with atomic_write(out / name) as path:
                 shutil.copyfile(source / name, path)
@@ -104,7 +129,13 @@ def _take_guide(source: Path, out: Path) -> Template:
 
 
 def _from_prior(
-    path: Path, base: Path | None, template: Template, recipe: Recipe, run: Run, rng: np.random.Generator
+    path: Path,
+    base: Path | None,
+    template: Template,
+    recipe: Recipe,
+    scans: list[RealScan],
+    run: Run,
+    rng: np.random.Generator,
 ) -> tuple[ShapeNetwork, Bank]:
     run.report("drawing synthetic faces from the prior")
     prior = prior_on_template(path, template, base)
@@ -114,15 +145,24 @@ def _from_prior(
     neutrals, motions = draw_faces(population, run.decide("faces", int(affordable)), rng)
     if recipe.resolution == "high":
         fine = np.array([template.upsample(face) for face in neutrals], np.float32)
-        neutrals, motions = fine, np.array([template.upsample(face) for face in neutrals + motions], np.float32) - fine
+        neutrals, motions = (
+            fine,
+            np.array([template.upsample(face) for face in neutrals + motions], np.float32) - fine,
+        )
     mean = neutrals.mean(axis=0)
     neutrals -= mean
     network, codes = ShapeNetwork(recipe, torch.from_numpy(mean)), []
-    for decoder, offsets in ((network.identity, neutrals), (network.expression, motions)):
+    # The paper's recipe learns from real scans only through its losses.
+    known = scans[: len(neutrals)] if recipe.real_loss == "registration" else []
+    parts = (
+        (network.identity, neutrals, [scan.neutral - mean for scan in known]),
+        (network.expression, motions, [scan.registered - scan.neutral for scan in known]),
+    )
+    for decoder, offsets, real in parts:
         rank, size = decoder.skip.shape
         weights = np.zeros((len(offsets), size), np.float32)
         if recipe.spare_rank is not None:
-            basis, weights = principal_components(offsets, rank)
+            basis, weights = principal_components(offsets, real, rank)
             decoder.start_from(torch.from_numpy(basis))
         codes.append(weights[:, :size])
     return network, Bank(mean, neutrals, motions, *codes)
@@ -130,10 +170,14 @@ def _from_prior(
 
 def _from_model(model: FaceModel, recipe: Recipe, rng: np.random.Generator) -> tuple[ShapeNetwork, Bank]:
     if changed := [name for name in ARCHITECTURE if getattr(recipe, name) != getattr(recipe_of(model), name)]:
-        raise TrainingError(f"a model cannot be adapted to another {changed[0]}; train --from-scratch with a --prior")
+        raise TrainingError(
+            f"a model cannot be adapted to another {changed[0]}; train --from-scratch with a --prior"
+        )
     network = ShapeNetwork(recipe, torch.from_numpy(model.mean))
     with np.load(model.folder / "shape.npz") as stored:
-        weights = {name: torch.from_numpy(stored[name]).float() for name in network.state_dict() if name in stored}
+        weights = {
+            name: torch.from_numpy(stored[name]).float() for name in network.state_dict() if name in stored
+        }
     for name, decoder in (("identity", network.identity), ("expression", network.expression)):
         decoder.start_from(weights.pop(f"{name}.basis").flatten(0, 1))
     network.load_state_dict(weights, strict=False)
@@ -150,7 +194,9 @@ def _stages(objective: Objective, validation: Validation, run: Run, *, adapting:
         named = [(name, p.requires_grad_()) for part in parts for name, p in part.named_parameters()]
         if paper:
             return [torch.optim.Adam([p for _, p in named], recipe.learning_rate, fused=True)]
-        bases = torch.optim.Adam([p for name, p in named if name == "basis"], BASIS_RATE_SHARE * recipe.learning_rate, fused=True)
+        bases = torch.optim.Adam(
+            [p for name, p in named if name == "basis"], BASIS_RATE_SHARE * recipe.learning_rate, fused=True
+        )
         return [*muon_and_adam([p for name, p in named if name != "basis"], recipe.learning_rate), bases]
 
     def halved(epochs: float, progress: float) -> float:
@@ -163,14 +209,19 @@ def _stages(objective: Objective, validation: Validation, run: Run, *, adapting:
         phase, _, kind = name.partition(", ")
         if not length or (kind == "mixed" and not objective.scans) or (kind == "synthetic" and adapting):
             continue
-        diet = Diet(phase == "identity", kind != "synthetic", rays=kind == "normal rays" and recipe.normal_rays)
+        diet = Diet(
+            phase == "identity", kind != "synthetic", rays=kind == "normal rays" and recipe.normal_rays
+        )
         decoders = {"identity": [network.identity], "expression": [network.expression]}
         stages.append(
             Stage(
                 name,
                 steps=max(1, round(length * EPOCH_FACES / recipe.batch / run.world)),
                 loss=partial(objective, diet),
-                optimisers=partial(optimisers, [network.encoder, *decoders.get(phase, [network.identity, network.expression])]),
+                optimisers=partial(
+                    optimisers,
+                    [network.encoder, *decoders.get(phase, [network.identity, network.expression])],
+                ),
                 validate=partial(validation, diet),
                 rate=partial(halved, length) if paper else warm_up_and_decay,
                 checks=int(np.clip(round(length), 1, 10)),
@@ -182,14 +233,28 @@ def _stages(objective: Objective, validation: Validation, run: Run, *, adapting:
 
 @torch.no_grad()
 def _save(network: ShapeNetwork, objective: Objective, out: Path, facts: dict[str, object]) -> None:
-    state = {name: value.cpu().numpy() for name, value in network.state_dict().items() if not name.endswith("_tracked")}
+    state = {
+        name: value.cpu().numpy()
+        for name, value in network.state_dict().items()
+        if not name.endswith("_tracked")
+    }
     identity, expression = objective.typical_codes(KEPT_EXPRESSIONS)
-    for name, codes, centre in (("identity", identity, identity.mean(axis=0)), ("expression", expression, 0 * expression[0])):
-        state[f"{name}.basis"] = (state[f"{name}.basis"] * state.pop(f"{name}.unit")).reshape(len(network.mean), 3, -1)
-        state[f"{name}.centre"], state[f"{name}.spread"] = centre, np.sqrt(np.mean((codes - centre) ** 2, axis=0) + 1e-6)
+    for name, codes, centre in (
+        ("identity", identity, identity.mean(axis=0)),
+        ("expression", expression, 0 * expression[0]),
+    ):
+        state[f"{name}.basis"] = (state[f"{name}.basis"] * state.pop(f"{name}.unit")).reshape(
+            len(network.mean), 3, -1
+        )
+        state[f"{name}.centre"], state[f"{name}.spread"] = (
+            centre,
+            np.sqrt(np.mean((codes - centre) ** 2, axis=0) + 1e-6),
+        )
     state["expressions"] = expression[:KEPT_EXPRESSIONS]
     # Half precision is ample for the large matrices, but not for positions or for the pooling's statistics.
-    arrays: dict[str, Array] = {k: a.astype(np.float16 if a.size > 20_000 and k != "mean" else np.float32) for k, a in state.items()}
+    arrays: dict[str, Array] = {
+        k: a.astype(np.float16 if a.size > 20_000 and k != "mean" else np.float32) for k, a in state.items()
+    }
     with atomic_write(out / "shape.npz") as path:
         np.savez(path, allow_pickle=False, **arrays)
     description = {

@@ -1,17 +1,22 @@
 """Liu's encoder and decoders (section 3.4) for training. `nasion.model.networks` runs their weights."""
 
+from contextlib import nullcontext
 from itertools import pairwise
+from typing import cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from nasion.core.compiled import kernel
+from nasion.core.types import Array
 from nasion.model.networks import NORM_EPSILON, POINT_UNIT_MM
 from nasion.train.recipe import Recipe
 from nasion.train.run import mixed_precision
 
-# Points are searched for winners in groups of about this many, whose features then fit in a core's cache.
-POINTS_AT_ONCE = 1024
+# Faces are pooled in groups of about this many points, whose features then fit in a core's cache.
+POINTS_AT_ONCE = 3072
 
 
 def _layers(widths: tuple[int, ...]) -> nn.ModuleList:
@@ -24,6 +29,26 @@ def _through(layers: nn.ModuleList, features: Tensor) -> Tensor:
     return features
 
 
+def _argmax(features: Tensor) -> Tensor:
+    """For (B, N, F) features, the (B, F) points that have the largest positive value."""
+    if features.device.type != "cpu":
+        return features.argmax(dim=1)
+    # PyTorch's own took twenty times as long on a CPU, and a third of the whole step.
+    return torch.from_numpy(_argmax_of_bits(features.bfloat16().view(torch.int16).numpy()))
+
+
+@kernel
+def _argmax_of_bits(bits: Array) -> Array:
+    """Positive floats sort as their bits do, so the value and the index can share one integer."""
+    best = np.zeros((bits.shape[0], bits.shape[2]), np.int32)
+    for b in range(bits.shape[0]):
+        row = best[b]
+        for n in range(bits.shape[1]):
+            for f in range(bits.shape[2]):
+                row[f] = max(row[f], np.int32(bits[b, n, f] << 16 | n))
+    return (best & 0xFFFF).astype(np.int64)
+
+
 class Encoder(nn.Module):
     """(B, N, 6) points and normals to identity and expression codes."""
 
@@ -34,12 +59,19 @@ class Encoder(nn.Module):
         self.norm = nn.BatchNorm1d(pooled, eps=NORM_EPSILON, momentum=0.03, affine=False)
         self.head = _layers((pooled, *recipe.head_widths))
         width = pooled + sum(recipe.head_widths[-1:])
-        self.identity, self.expression = nn.Linear(width, recipe.identity_size), nn.Linear(width, recipe.expression_size)
+        self.identity, self.expression = (
+            nn.Linear(width, recipe.identity_size),
+            nn.Linear(width, recipe.expression_size),
+        )
         self.normalises = recipe.batch > 1
 
     def forward(self, points: Tensor) -> tuple[Tensor, Tensor]:
         features = torch.cat([points[..., :3] / POINT_UNIT_MM, points[..., 3:]], dim=2)
-        pooled = self._pool(features[..., : self.points[0].in_features])
+        groups = features[..., : self.points[0].in_features].split(
+            len(points) if points.is_cuda else max(1, POINTS_AT_ONCE // points.shape[1])
+        )
+        with mixed_precision(points.device):
+            pooled = torch.cat([self._pool(group) for group in groups])
         pooled = self.norm.train(self.training and self.normalises and len(points) > 1)(pooled)
         if len(self.head):
             pooled = torch.cat([pooled, _through(self.head, pooled)], dim=1)
@@ -51,13 +83,13 @@ class Encoder(nn.Module):
         Only the winning points get a gradient, so they are found without autograd and then passed through
         again, each for its one feature.
         """
-        early, last = self.points[:-1], self.points[-1]
-        with torch.no_grad(), mixed_precision(features.device):
-            group = len(features) if features.is_cuda else max(1, POINTS_AT_ONCE // features.shape[1])
-            maps = ((_through(early, part) @ last.weight.T).transpose(1, 2)[..., None] for part in features.split(group))
-            winners = torch.cat([functional.adaptive_max_pool2d(m, 1, return_indices=True)[1] for m in maps])
-        hidden = _through(early, features.gather(1, winners[..., 0].expand(-1, -1, features.shape[2])))
-        return functional.relu(torch.einsum("bfh,fh->bf", hidden, last.weight) + last.bias)
+        early, last = self.points[:-1], cast(nn.Linear, self.points[-1])
+        with torch.no_grad():
+            winners = _argmax(last(_through(early, features)))
+        hidden = _through(early, features.gather(1, winners[..., None].expand(-1, -1, features.shape[2])))
+        return functional.relu(
+            (hidden * last.weight.to(hidden.dtype)).sum(2, dtype=torch.float32) + last.bias
+        )
 
 
 class Decoder(nn.Module):
@@ -87,7 +119,10 @@ class Decoder(nn.Module):
         return codes @ self.skip.T + hidden @ self.mix.T
 
     def forward(self, codes: Tensor) -> Tensor:
-        return (self.basis @ (self.coefficients(codes) * self.unit).T).view(-1, 3, len(codes))
+        weights = self.coefficients(codes) * self.unit
+        # For a few faces, converting the basis would cost more than it saves.
+        with mixed_precision(codes.device) if len(codes) > 8 else nullcontext():
+            return (self.basis @ weights.T).view(-1, 3, len(codes)).float()
 
     @torch.no_grad()
     def start_from(self, basis_mm: Tensor) -> None:

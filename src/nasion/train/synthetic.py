@@ -13,8 +13,6 @@ from nasion.model.template import Template
 from nasion.simulate.population import Population
 
 AT_REST_SHARE = 0.25
-# How far the alignment of a real scan is off, per axis: in radians, in mm, and as a share of the size.
-TURN_ERROR, SHIFT_ERROR_MM, SIZE_ERROR = 0.006, 0.25, 0.006
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +36,10 @@ class Bank:
         first, second = float(np.cos(angle)), float(np.sin(angle))
         strength = 0.0 if neutral or rng.random() < AT_REST_SHARE else 1.0
         person = self.mean + first * self.identities[a] + second * self.identities[b]
-        codes = Codes(first * self.identity_codes[a] + second * self.identity_codes[b], strength * self.expression_codes[k])
+        codes = Codes(
+            first * self.identity_codes[a] + second * self.identity_codes[b],
+            strength * self.expression_codes[k],
+        )
         return person, person + self.expressions[k] if strength else person, codes
 
 
@@ -53,18 +54,26 @@ def draw_faces(population: Population, count: int, rng: np.random.Generator) -> 
     return neutrals, offsets
 
 
-def principal_components(offsets: Array, rank: int) -> tuple[Array, Array]:
-    """The (3V, rank) basis in mm, and the (N, rank) weights of unit variance, of (N, V, 3) offsets about 0."""
-    flat = torch.from_numpy(offsets.reshape(len(offsets), -1))
-    left, values, right = (part[..., :rank] for part in torch.svd_lowrank(flat, q=min(rank + 40, len(flat)), niter=2))
-    missing = (0, rank - len(values))
-    basis, weights = right * values / len(flat) ** 0.5, left * len(flat) ** 0.5
-    return np.pad(basis.numpy(), ((0, 0), missing)), np.pad(weights.numpy(), ((0, 0), missing))
+def principal_components(offsets: Array, real: list[Array], rank: int) -> tuple[Array, Array]:
+    """The (3V, rank) basis in mm of (N, V, 3) offsets about 0, and their (N, rank) weights of about unit variance.
+
+    The `real` offsets, if there are any, count as much together as the synthetic ones.
+    """
+    count = len(offsets) * (2 if real else 1)
+    flat = np.concatenate([offsets, np.array(real) * (len(offsets) / len(real)) ** 0.5]) if real else offsets
+    sketch = min(rank + 40, len(flat))
+    left, values, right = (
+        part[..., :rank] for part in torch.svd_lowrank(torch.from_numpy(flat).flatten(1), sketch)
+    )
+    missing = ((0, 0), (0, rank - len(values)))
+    return np.pad(right * values / count**0.5, missing), np.pad(left[: len(offsets)] * count**0.5, missing)
 
 
 def faces_of_model(model: FaceModel, count: int, rng: np.random.Generator) -> Bank:
     """A bank drawn from a trained model, at the resolution of its decoders."""
-    identity = model.identity.spread * rng.normal(size=(count, len(model.identity.spread))) + model.identity.centre
+    identity = (
+        model.identity.spread * rng.normal(size=(count, len(model.identity.spread))) + model.identity.centre
+    )
     # The model keeps a few hundred expressions; blends of them make more.
     pairs, share = rng.choice(model.expressions, (2, count)), rng.beta(0.3, 1.5, (count, 1))
     expression = (pairs[0] + share * pairs[1]) * rng.uniform(0.7, 1.1, (count, 1))
@@ -79,24 +88,40 @@ def scan_points(face: Array, template: Template, count: int, rng: np.random.Gene
     # One view sees what faces it; an ear-to-ear scanner sees nearly all. Hair and crops hide the edges.
     least_facing = rng.uniform(0.1, 0.35) if rng.random() < 0.5 else rng.uniform(-0.6, -0.1)
     limits = np.array([rng.uniform(55, 125), rng.uniform(-130, -72), rng.uniform(-110, -38)])
-    hole = np.append(template.vertices[rng.integers(len(template.vertices))], rng.uniform(5, 25) * (rng.random() < 0.3))
+    hole = np.append(
+        template.vertices[rng.integers(len(template.vertices))], rng.uniform(5, 25) * (rng.random() < 0.3)
+    )
     spots = rng.random((4 * count, 4), np.float32)
-    points = _visible_points(face.astype(np.float32, copy=False), template.triangles, spots, view, least_facing, limits, hole, count)
-    points += rng.standard_normal((count, 6), np.float32) * np.repeat(np.float32([0.1, 0.07]) * rng.exponential(), 3)
-    return jitter(points, rng)
-
-
-def jitter(points: Array, rng: np.random.Generator) -> Array:
-    """(N, 6) points and normals with a small error of alignment."""
-    x, y, z = rng.normal(0, TURN_ERROR, 3)
-    turn = np.array([[1, -z, y], [z, 1, -x], [-y, x, 1]], np.float32)
-    moved = points[:, :3] @ (turn * (1 + SIZE_ERROR * rng.normal())) + rng.normal(0, SHIFT_ERROR_MM, 3)
-    return np.concatenate([moved, mesh.unit(points[:, 3:] @ turn)], axis=1, dtype=np.float32)
+    points = _visible_points(
+        face.astype(np.float32, copy=False),
+        template.triangles,
+        spots,
+        view,
+        least_facing,
+        limits,
+        hole,
+        count,
+    )
+    points += rng.standard_normal((count, 6), np.float32) * np.repeat(
+        np.float32([0.1, 0.07]) * rng.exponential(), 3
+    )
+    # A scan is aligned as it stands, expression and all. A few vertices do that about as well as the guide.
+    pose = template.pose_of(face, every=16)
+    return np.concatenate(
+        [pose(points[:, :3]), mesh.unit(points[:, 3:] @ pose.rotation.T)], axis=1, dtype=np.float32
+    )
 
 
 @kernel
 def _visible_points(
-    face: Array, triangles: Array, spots: Array, view: Array, least_facing: float, limits: Array, hole: Array, count: int
+    face: Array,
+    triangles: Array,
+    spots: Array,
+    view: Array,
+    least_facing: float,
+    limits: Array,
+    hole: Array,
+    count: int,
 ) -> Array:
     """Rejection sampling from (M, 4) uniform numbers; if too few points pass, they are repeated."""
     points, made = np.zeros((count, 6), np.float32), 0
@@ -108,7 +133,9 @@ def _visible_points(
         for k in range(3):
             i, j = (k + 1) % 3, (k + 2) % 3
             p[k] = face[a, k] + v * (face[b, k] - face[a, k]) + w * (face[c, k] - face[a, k])
-            p[k + 3] = (face[b, i] - face[a, i]) * (face[c, j] - face[a, j]) - (face[b, j] - face[a, j]) * (face[c, i] - face[a, i])
+            p[k + 3] = (face[b, i] - face[a, i]) * (face[c, j] - face[a, j]) - (face[b, j] - face[a, j]) * (
+                face[c, i] - face[a, i]
+            )
             length += p[k + 3] ** 2
             facing += p[k + 3] * view[k]
             from_hole += (p[k] - hole[k]) ** 2

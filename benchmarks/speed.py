@@ -1,0 +1,111 @@
+"""Time and memory of registration, from file to file, beside MeshMonk in the same run. Use an idle machine."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from makehuman import MakeHuman, ordinary_scanner
+from peer import MeshMonk
+from threadpoolctl import threadpool_limits
+
+import nasion
+from nasion.cohort.registering import Options, register_all
+from nasion.io import find_inputs, write_mesh
+
+SCANS, PEER_SCANS, SEED = 20, 4, 3
+
+
+def case_of_size(people, vertex_count, number):
+    """A scan with about that many vertices: the scanner's spacing is set from a first try."""
+    scanner = ordinary_scanner(np.random.default_rng([SEED, number]))
+    for _ in range(2):
+        rng = np.random.default_rng([SEED, number, 1])
+        case = people.case(rng, expressive=number % 2 == 1, child=False, scanner=scanner)
+        shrink = (len(case.scan.vertices) / vertex_count) ** 0.5
+        scanner = replace(
+            scanner, spacing_mm=scanner.spacing_mm * shrink, noise_mm=scanner.noise_mm * min(shrink, 1)
+        )
+    return case
+
+
+def process(*arguments, **environment):
+    """Wall seconds, CPU seconds and peak MB of one whole `nasion` process."""
+    # A go-between reports the peak, since a child of this large process would begin with its parent's.
+    script = (
+        "import os, subprocess, sys, time; began = time.perf_counter();"
+        "child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL);"
+        "_, status, use = os.wait4(child.pid, 0); assert status == 0;"
+        "print(time.perf_counter() - began, use.ru_utime + use.ru_stime, use.ru_maxrss / 1024)"
+    )
+    command = [sys.executable, "-c", script, sys.executable, "-m", "nasion", *map(str, arguments)]
+    return [float(word) for word in subprocess.check_output(command, env=os.environ | environment).split()]
+
+
+def main(root):
+    people, peer = MakeHuman(), MeshMonk()
+    cases = [case_of_size(people, 50_000, number) for number in range(SCANS)]
+    for number, case in enumerate(cases):
+        for kind, name in (("PLY", "ply"), ("OBJ", "obj"), ("points", "ply")):
+            triangles = case.scan.triangles[: 0 if kind == "points" else None]
+            write_mesh(root / kind / f"{number}.{name}", case.scan.vertices, triangles)
+    with threadpool_limits(1):
+        began = time.process_time()
+        for case in cases[:PEER_SCANS]:
+            peer.register(case.scan, case.landmarks, np.random.default_rng(0))
+        peer_s = (time.process_time() - began) / PEER_SCANS
+    print(f"MeshMonk, in memory: {peer_s:.2f} CPU s a scan")
+
+    def row(name, seconds):
+        print(f"| {name} | {1000 * seconds:.0f} ms | 1/{peer_s / seconds:.0f} |", flush=True)
+
+    for kind, options in (
+        ("PLY", {}),
+        ("OBJ", {}),
+        ("points", {}),
+        ("PLY", {"resolution": "high"}),
+        ("PLY", {"refine": False}),
+    ):
+        rows = register_all(
+            find_inputs([root / kind]), Path(tempfile.mkdtemp(dir=root)), Options(**options), jobs=1
+        )
+        next(rows)
+        began = time.process_time()
+        assert all(result.status == "pass" for result in rows)
+        row(f"{kind} {options or ''}, reading to writing", (time.process_time() - began) / (SCANS - 1))
+    with threadpool_limits(1):
+        began = time.process_time()
+        for case in cases:
+            nasion.register(case.scan)
+        row("register(scan)", (time.process_time() - began) / SCANS)
+
+    for name, count in (("small", 5_000), ("large", 500_000), ("huge", 2_000_000)):
+        scan = case_of_size(people, count, 0).scan
+        write_mesh(root / f"{name}.obj", scan.vertices, scan.triangles)
+    write_mesh(root / "huge-points.ply", scan.vertices, scan.triangles[:0])
+    print("| Whole process | Wall s | CPU s | Peak MB |")
+    runs = {
+        "--help": (["--help"], {}),
+        "first run, compiling": (["register", root / "OBJ/0.obj"], {"NUMBA_CACHE_DIR": str(root / "cache")}),
+        "5,000 vertices": (["register", root / "small.obj"], {}),
+        "50,000 vertices": (["register", root / "OBJ/0.obj"], {}),
+        "500,000 vertices": (["register", root / "large.obj"], {}),
+        "2 million vertices": (["register", root / "huge.obj"], {}),
+        "2 million bare points": (["register", root / "huge-points.ply"], {}),
+        f"{3 * SCANS} scans, all cores": (["register", root / "OBJ", root / "PLY", root / "points"], {}),
+    }
+    for name, (arguments, environment) in runs.items():
+        out = ["-o", tempfile.mkdtemp(dir=root)] if arguments[0] == "register" else []
+        wall, cpu, peak = np.median(
+            [process(*arguments, *out, **environment) for _ in range(1 if environment else 3)], axis=0
+        )
+        print(f"| {name} | {wall:.2f} | {cpu:.2f} | {peak:.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder))
