@@ -29,9 +29,7 @@ def main():
         "MeshMonk": (peer.template, lambda case: peer.register(case.scan, case.landmarks, rng)),
     }
     expressive, child = np.array([(case.expressive, case.child) for case in cases]).T
-    print(
-        f"{len(cases)} scans, median {np.median([len(case.scan.vertices) for case in cases]):,.0f} vertices"
-    )
+    print(f"{len(cases)} scans, median {np.median([len(case.scan.vertices) for case in cases]):,.0f} vertices")
     print("| Method | All (mm) | Neutral | Expressive | Children | Worst scan | CPU s a scan |")
     errors = {}
     for name, (template, register) in methods.items():
@@ -39,21 +37,11 @@ def main():
         faces = [register(case) for case in cases]
         seconds = (time.process_time() - began) / len(cases)
         truth = [case.points for case in cases]
-        errors[name] = error = correspondence_error(faces, truth, template.vertices, template.triangles).mean(
-            axis=1
-        )
-        figures = [
-            error.mean(),
-            error[~expressive].mean(),
-            error[expressive].mean(),
-            error[child].mean(),
-            error.max(),
-        ]
+        errors[name] = error = correspondence_error(faces, truth, template.vertices, template.triangles).mean(axis=1)
+        figures = [error.mean(), error[~expressive].mean(), error[expressive].mean(), error[child].mean(), error.max()]
         print(f"| {name} | {' | '.join(f'{figure:.2f}' for figure in figures)} | {seconds:.3f} |", flush=True)
     draws = rng.integers(len(cases), size=(2000, len(cases)))
-    low, high = np.percentile(
-        errors["nasion"][draws].mean(1) / errors["MeshMonk"][draws].mean(1), [2.5, 97.5]
-    )
+    low, high = np.percentile(errors["nasion"][draws].mean(1) / errors["MeshMonk"][draws].mean(1), [2.5, 97.5])
     print(
         f"ratio {errors['nasion'].mean() / errors['MeshMonk'].mean():.3f}, 95% bootstrap interval {low:.2f} to {high:.2f}"
     )

@@ -103,7 +103,9 @@ class MakeHuman:
             head += self.refine @ np.tensordot(weights, self.data["expr"], 1) @ to_frame.rotation.T
         scanner = scanner or ordinary_scanner(rng)
         subject = self.mannequin.dress(head, rng, size=size, clutter=clutter)
-        truth = size * (self.mannequin.smooth @ head)[: len(head)]
+        # Eyebrows and wrinkles are part of the surface, so the true points ride on them; under hair they do not.
+        bare = size * (self.mannequin.smooth @ head)[: len(head)]
+        truth = np.where(subject.skin[: len(head), None] > 0.5, subject.vertices[: len(head)], bare)
         landmarks = dict(zip(LANDMARKS, self.marks @ truth, strict=True))
         return Case(capture(subject, scanner, rng).scan, self.inner @ truth, landmarks, expressive, child)
 
@@ -128,11 +130,6 @@ def ordinary_scanner(rng):
 
 def _axis(name):
     side = name.rsplit("-", 1)[-1]
-    return {
-        "in": " sideways",
-        "out": " sideways",
-        "up": " up",
-        "down": " up",
-        "forward": " on",
-        "backward": " on",
-    }.get(side, "")
+    return {"in": " sideways", "out": " sideways", "up": " up", "down": " up", "forward": " on", "backward": " on"}.get(
+        side, ""
+    )

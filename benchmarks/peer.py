@@ -19,9 +19,7 @@ class MeshMonk:
 
     def register(self, scan, landmarks, rng):
         """A similarity from the landmarks, 30 rigid iterations with scaling, then the default pyramid."""
-        clicks = np.array([landmarks[name] for name in self.landmarks]) + rng.normal(
-            0, CLICK_NOISE_MM, (5, 3)
-        )
+        clicks = np.array([landmarks[name] for name in self.landmarks]) + rng.normal(0, CLICK_NOISE_MM, (5, 3))
         start = fit_similarity(np.array(list(self.landmarks.values())), clicks)(self.template.vertices)
         common = {
             "target_features": _features(scan.vertices, scan.triangles),
@@ -29,12 +27,10 @@ class MeshMonk:
             "target_faces": scan.triangles,
         }
         floating = _features(start, self.template.triangles)
-        rigid = meshmonk.rigid_register(
-            floating_features=floating, num_iterations=30, use_scaling=True, **common
+        rigid = meshmonk.rigid_register(floating_features=floating, num_iterations=30, use_scaling=True, **common)
+        return meshmonk.pyramid_register(floating_features=rigid.aligned_features, **common).aligned_vertices.astype(
+            float
         )
-        return meshmonk.pyramid_register(
-            floating_features=rigid.aligned_features, **common
-        ).aligned_vertices.astype(float)
 
 
 def _features(vertices, triangles):

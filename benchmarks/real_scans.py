@@ -12,10 +12,7 @@ from nasion.simulate.demo import random_placement
 
 RUNS = 50
 SCORED = [f"ibug_{number}" for number in (37, 40, 43, 46, 31, 49, 55)]
-SCORED += [
-    "pronasale",
-    *(f"{name}_{side}" for name in ("endocanthion", "cheilion") for side in ("left", "right")),
-]
+SCORED += ["pronasale", *(f"{name}_{side}" for name in ("endocanthion", "cheilion") for side in ("left", "right"))]
 
 
 def main():
@@ -47,10 +44,7 @@ def main():
         scored = [to_mm * error for name, error in errors.items() if name in SCORED]
         all_landmarks += scored
         figures.append(np.mean(scored) if scored else np.nan)
-        print(
-            f"| {item.name} | {passes}/{RUNS} | {' | '.join(f'{figure:.3f}' for figure in figures)} |",
-            flush=True,
-        )
+        print(f"| {item.name} | {passes}/{RUNS} | {' | '.join(f'{figure:.3f}' for figure in figures)} |", flush=True)
     print(f"mean of all {len(all_landmarks)} landmarks: {np.mean(all_landmarks):.2f} mm")
 
 

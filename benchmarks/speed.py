@@ -27,9 +27,7 @@ def case_of_size(people, vertex_count, number):
         rng = np.random.default_rng([SEED, number, 1])
         case = people.case(rng, expressive=number % 2 == 1, child=False, scanner=scanner)
         shrink = (len(case.scan.vertices) / vertex_count) ** 0.5
-        scanner = replace(
-            scanner, spacing_mm=scanner.spacing_mm * shrink, noise_mm=scanner.noise_mm * min(shrink, 1)
-        )
+        scanner = replace(scanner, spacing_mm=scanner.spacing_mm * shrink, noise_mm=scanner.noise_mm * min(shrink, 1))
     return case
 
 
@@ -70,9 +68,7 @@ def main(root):
         ("PLY", {"resolution": "high"}),
         ("PLY", {"refine": False}),
     ):
-        rows = register_all(
-            find_inputs([root / kind]), Path(tempfile.mkdtemp(dir=root)), Options(**options), jobs=1
-        )
+        rows = register_all(find_inputs([root / kind]), Path(tempfile.mkdtemp(dir=root)), Options(**options), jobs=1)
         next(rows)
         began = time.process_time()
         assert all(result.status == "pass" for result in rows)

@@ -24,22 +24,29 @@ def hard_case(people, rng):
     )
 
 
+def ruined_case(people, rng):
+    """Beyond what nasion is meant for, so that some fits do go wrong: profiles, gross noise, fragments."""
+    changes = (
+        {"views_deg": ((rng.choice([-1, 1]) * rng.uniform(65, 115), rng.normal(0, 15)),)},
+        {"views_deg": ((rng.normal(0, 25), rng.choice([-1, 1]) * rng.uniform(45, 80)),)},
+        {"spacing_mm": rng.uniform(3, 8), "noise_mm": rng.uniform(1.5, 5)},
+        {"window_mm": (rng.uniform(25, 70), -rng.uniform(0, 70), rng.uniform(20, 70))},
+        {"holes": 60, "blur_mm": rng.uniform(1, 6)},
+    )
+    scanner = replace(draw_scanner(rng, spacing_mm=(1, 3)), **changes[rng.integers(len(changes))])
+    return people.case(rng, expressive=rng.random() < 0.5, child=rng.random() < 0.25, scanner=scanner, clutter=3)
+
+
 def not_a_face(kind, people, rng):
     if kind == "ball":
         return nasion.Scan(*lump(np.zeros(3), rng.uniform(60, 110, 3), rng))
     if kind == "noise":
-        return nasion.Scan(
-            rng.normal(0, 60, (20_000, 3)) if rng.random() < 0.5 else rng.uniform(0, 200, (20_000, 3))
-        )
+        return nasion.Scan(rng.normal(0, 60, (20_000, 3)) if rng.random() < 0.5 else rng.uniform(0, 200, (20_000, 3)))
     if kind == "plane":
         points = 1.5 * np.mgrid[:150, :150, :1].reshape(3, -1).T
-        points[:, 2] = rng.uniform(0, 8) * rng.integers(2) * ripples(points, 80, rng) + rng.normal(
-            0, 0.2, len(points)
-        )
+        points[:, 2] = rng.uniform(0, 8) * rng.integers(2) * ripples(points, 80, rng) + rng.normal(0, 0.2, len(points))
         return nasion.Scan(points, mesh.grid_triangles(np.ones((150, 150), bool)))
-    scanner = replace(
-        draw_scanner(rng, spacing_mm=(1, 3)), views_deg=((rng.uniform(135, 225), rng.normal(0, 15)),)
-    )
+    scanner = replace(draw_scanner(rng, spacing_mm=(1, 3)), views_deg=((rng.uniform(135, 225), rng.normal(0, 15)),))
     return people.case(rng, expressive=False, child=False, scanner=scanner).scan
 
 
@@ -59,41 +66,39 @@ def attempt(scan, rng, model):
     )
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=2)
-    parser.add_argument("--model")
-    arguments = parser.parse_args()
-    people, model = MakeHuman(), nasion.FaceModel.load(arguments.model)
-    statuses, faces, truth, right_units = [], [], [], 0
-    for k in range(arguments.count):
-        rng = np.random.default_rng([arguments.seed, k])
-        case = hard_case(people, rng)
+def tabulate(name, draw, count, seed, model):
+    people, statuses, faces, truth, right_units = MakeHuman(), [], [], [], 0
+    for k in range(count):
+        rng = np.random.default_rng([seed, k])
+        case = draw(people, rng)
         status, vertices, right_unit = attempt(case.scan, rng, model)
         if vertices is not None:
             statuses.append(status)
             faces.append(vertices)
             truth.append(case.points)
             right_units += right_unit
-    errors = correspondence_error(faces, truth, model.template.vertices, model.template.triangles).mean(
-        axis=1
-    )
-    print(
-        f"no face found in {arguments.count - len(faces)}; unit right in {right_units} of {arguments.count}"
-    )
+    errors = correspondence_error(faces, truth, model.template.vertices, model.template.triangles).mean(axis=1)
+    print(f"{count} {name} scans: no face found in {count - len(faces)}, unit right in {right_units}")
     print(f"| Verdict | Scans | Mean error (mm) | Worst | Over {WRONG_MM:g} mm |")
     for status in ("pass", "review", "fail"):
         if len(chosen := errors[np.array(statuses) == status]):
-            print(
-                f"| {status} | {len(chosen)} | {chosen.mean():.2f} | {chosen.max():.2f} | {(chosen > WRONG_MM).sum()} |"
-            )
-    rng = np.random.default_rng(arguments.seed)
+            figures = len(chosen), f"{chosen.mean():.2f}", f"{chosen.max():.2f}", (chosen > WRONG_MM).sum()
+            print(f"| {status} | {' | '.join(map(str, figures))} |", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--model")
+    arguments = parser.parse_args()
+    model = nasion.FaceModel.load(arguments.model)
+    tabulate("hard", hard_case, arguments.count, arguments.seed, model)
+    tabulate("ruined", ruined_case, arguments.count // 4, arguments.seed + 100, model)
+    people, rng = MakeHuman(), np.random.default_rng(arguments.seed)
     for kind in ("ball", "noise", "plane", "back of a head"):
-        verdicts = Counter(
-            attempt(not_a_face(kind, people, rng), rng, model)[0] for _ in range(arguments.count // 20)
-        )
-        print(f"{kind}: {dict(verdicts)}", flush=True)
+        scans = (not_a_face(kind, people, rng) for _ in range(arguments.count // 20))
+        print(f"{kind}: {dict(Counter(attempt(scan, rng, model)[0] for scan in scans))}", flush=True)
 
 
 if __name__ == "__main__":

@@ -22,9 +22,7 @@ def test_each_pixels_point_projects_to_that_pixel():
 def test_the_range_map_of_the_template_lies_on_it(model):
     distances = range_map.range_map(model.template.vertices, model.template.triangles)[..., 0]
     assert (distances > 0).mean() > 0.7
-    assert (
-        model.template.tree.closest(range_map.surface_points(distances)[distances > 0]).distance.mean() < 0.05
-    )
+    assert model.template.tree.closest(range_map.surface_points(distances)[distances > 0]).distance.mean() < 0.05
 
 
 @given(st.integers(0, 2**32))
@@ -37,9 +35,7 @@ def test_the_true_correction_takes_any_window_to_the_face(seed):
 
 def test_a_sparse_surface_of_mixed_winding_gives_enough_points_with_outward_normals():
     ball, rng = trimesh.creation.icosphere(2, radius=80), np.random.default_rng(0)
-    points = sample_points(
-        Scan(ball.vertices + range_map.CENTRE, rng.permuted(ball.faces, axis=1)), 2000, rng
-    )
+    points = sample_points(Scan(ball.vertices + range_map.CENTRE, rng.permuted(ball.faces, axis=1)), 2000, rng)
     offsets = points[:, :3] - range_map.CENTRE
     assert len(np.unique(points, axis=0)) == 2000
     np.testing.assert_allclose(lengths(offsets), 80, atol=0.15)
@@ -47,8 +43,7 @@ def test_a_sparse_surface_of_mixed_winding_gives_enough_points_with_outward_norm
 
 
 @pytest.mark.parametrize(
-    ("scale", "unit"),
-    [(1, "mm"), (1.6, "mm"), (9, "cm"), (16, "cm"), (22, "in"), (1100, "m"), (4, None), (70, None)],
+    ("scale", "unit"), [(1, "mm"), (1.6, "mm"), (9, "cm"), (16, "cm"), (22, "in"), (1100, "m"), (4, None), (70, None)]
 )
 def test_the_unit_is_the_one_that_gives_a_human_size(scale, unit):
     assert detect_unit(scale) == unit

@@ -26,18 +26,9 @@ def test_an_expression_is_transferred_to_a_raw_scan_and_removed_again(nasion, mo
     write_mesh(tmp_path / "scan.ply", person.scan.vertices, person.scan.triangles)
     write_mesh(tmp_path / "donor.obj", donor.vertices, donor.triangles)
     done = nasion(
-        "edit",
-        tmp_path / "scan.ply",
-        "--expression-from",
-        tmp_path / "donor.obj",
-        "-o",
-        tmp_path / "with.ply",
+        "edit", tmp_path / "scan.ply", "--expression-from", tmp_path / "donor.obj", "-o", tmp_path / "with.ply"
     )
-    assert (
-        done.returncode
-        == nasion("edit", tmp_path / "with.ply", "-o", tmp_path / "without.ply").returncode
-        == 0
-    )
+    assert done.returncode == nasion("edit", tmp_path / "with.ply", "-o", tmp_path / "without.ply").returncode == 0
     change = read(tmp_path / "with.ply").vertices - read(tmp_path / "without.ply").vertices
     assert lengths(change - motion).mean() < 0.5 * lengths(motion).mean()
 
@@ -53,9 +44,7 @@ def test_evaluation_reports_planted_errors_in_mm_and_lists_what_it_left_out(nasi
     write_landmarks(tmp_path / "truth/face.csv", {"pronasale": points["pronasale"] + [0, 0.2, 0]})
 
     done = nasion("evaluate", "registration", out, "--truth", tmp_path / "truth", "--json", "-j", 1)
-    means = {
-        (row["metric"], row["region"]): row["mean_mm"] for row in map(json.loads, done.stdout.splitlines())
-    }
+    means = {(row["metric"], row["region"]): row["mean_mm"] for row in map(json.loads, done.stdout.splitlines())}
     assert done.returncode == 1
     assert means["vertex", "chin"] == pytest.approx(3, abs=1e-3)
     assert means["landmark", "nose"] == pytest.approx(2, abs=1e-3)

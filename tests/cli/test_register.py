@@ -34,9 +34,7 @@ def test_registered_meshes_share_the_template_and_overlay_their_scans(demo):
     for row in demo.rows:
         face, points = demo.face(row), read(demo.folder / row.input).vertices
         np.testing.assert_array_equal(face.triangles, demo.template().triangles)
-        distances, _ = cKDTree(points[np.isfinite(points).all(axis=1)]).query(
-            face.vertices[~demo.inferred(row)]
-        )
+        distances, _ = cKDTree(points[np.isfinite(points).all(axis=1)]).query(face.vertices[~demo.inferred(row)])
         assert np.median(distances) * demo.pose(row).scale < 2
         assert {"nasion", "ibug_68"} <= set(demo.landmarks(row))
 

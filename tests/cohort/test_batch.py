@@ -54,9 +54,7 @@ def test_each_kind_of_failure_costs_one_row():
     for ending in ["crash", "bug", "fail", "review", "pass"]:
         scan_file(Path(f"{ending}.obj"), ending)
     Path("old.wrl").touch()
-    Path("list.csv").write_text(
-        "input\ncrash.obj\nbug.obj\nfail.obj\nabsent.obj\nold.wrl\nreview.obj\npass.obj"
-    )
+    Path("list.csv").write_text("input\ncrash.obj\nbug.obj\nfail.obj\nabsent.obj\nold.wrl\nreview.obj\npass.obj")
     cohort = run("list.csv", jobs=2)
     assert [row.status for row in cohort.rows] == ["fail"] * 5 + ["review", "pass"]
     for row, cause in zip(cohort.rows, ["crashed", "KeyError", "half", "absent.obj", "export"], strict=False):
@@ -113,9 +111,7 @@ def test_results_may_go_into_the_folder_of_scans():
     assert [row.input for row in run("raw", out=Path("raw")).rows] == ["a.obj"]
 
 
-@pytest.mark.parametrize(
-    "name", ["results.csv", "template.ply", "report.html", "meshes/a.ply", "nasion.json"]
-)
+@pytest.mark.parametrize("name", ["results.csv", "template.ply", "report.html", "meshes/a.ply", "nasion.json"])
 def test_a_folder_with_somebody_elses_file_in_the_way_is_refused_untouched(name):
     theirs = scan_file(OUT / name)
     with pytest.raises(NasionError, match="another"):

@@ -19,9 +19,7 @@ BALL = trimesh.creation.icosphere(2)
 
 def sheet(size):
     row, column = np.mgrid[:size, :size].reshape(2, -1)
-    return np.column_stack([column, -row, 0 * row]).astype(float), mesh.grid_triangles(
-        np.ones((size, size), bool)
-    )
+    return np.column_stack([column, -row, 0 * row]).astype(float), mesh.grid_triangles(np.ones((size, size), bool))
 
 
 def test_a_grid_faces_its_viewer_and_has_a_boundary_all_round():
@@ -91,12 +89,8 @@ def test_each_pixel_sees_the_nearest_triangle_over_its_centre(seed):
     seen, weights = rasterise(screen, triangles, 8, 10)
     image = paint(screen, triangles, seen, weights)
     for row, column in np.ndindex(8, 10):
-        blends = [
-            np.linalg.solve(np.vstack([screen[t, :2].T, np.ones(3)]), [column, row, 1]) for t in triangles
-        ]
-        depths = [
-            blend @ screen[t, 2] for blend, t in zip(blends, triangles, strict=True) if blend.min() >= 0
-        ]
+        blends = [np.linalg.solve(np.vstack([screen[t, :2].T, np.ones(3)]), [column, row, 1]) for t in triangles]
+        depths = [blend @ screen[t, 2] for blend, t in zip(blends, triangles, strict=True) if blend.min() >= 0]
         np.testing.assert_allclose(image[row, column], [column, row, max(depths)] if depths else 0, atol=1e-8)
 
 
@@ -126,14 +120,10 @@ def test_a_rolled_sheet_is_flattened_without_distortion():
     flat, triangles = sheet(8)
     rolled = np.column_stack([np.sin(flat[:, 0] / 4), flat[:, 1] * 2 * np.sin(1 / 8), np.cos(flat[:, 0] / 4)])
     pins = np.array([0, 63])
-    np.testing.assert_allclose(
-        operators.conformal_map(rolled, triangles, pins, flat[pins, :2]), flat[:, :2], atol=1e-8
-    )
+    np.testing.assert_allclose(operators.conformal_map(rolled, triangles, pins, flat[pins, :2]), flat[:, :2], atol=1e-8)
 
 
 def test_a_membrane_spans_a_pit():
     flat, triangles = sheet(9)
     pit = mesh.lengths(flat - [4, -4, 0]) < 2.5
-    np.testing.assert_allclose(
-        operators.membrane(triangles, pit) @ (flat - 7 * pit[:, None]), flat, atol=1e-9
-    )
+    np.testing.assert_allclose(operators.membrane(triangles, pit) @ (flat - 7 * pit[:, None]), flat, atol=1e-9)

@@ -23,9 +23,7 @@ def test_closest_points_are_those_of_a_search_through_every_triangle(seed, count
     for point, distance in zip(points, hits.distance, strict=True):
         each = trimesh.triangles.closest_point(vertices[triangles], np.tile(point, (count, 1)))
         np.testing.assert_allclose(distance, mesh.lengths(each - point).min(), atol=1e-9)
-    np.testing.assert_allclose(
-        mesh.interpolate(vertices, triangles[hits.triangle], hits.weights), hits.points
-    )
+    np.testing.assert_allclose(mesh.interpolate(vertices, triangles[hits.triangle], hits.weights), hits.points)
 
 
 @given(seeds, st.integers(1, 60))

@@ -39,18 +39,14 @@ def test_vertices_land_on_the_surface_near_their_true_places_without_folds(model
     assert not folded(result.vertices, result.triangles).any()
 
 
-@pytest.mark.parametrize(
-    ("unit", "per_mm"), [("mm", 1), ("cm", 0.1), ("m", 0.001), ("in", 1 / 25.4), (None, 0.25)]
-)
+@pytest.mark.parametrize(("unit", "per_mm"), [("mm", 1), ("cm", 0.1), ("m", 0.001), ("in", 1 / 25.4), (None, 0.25)])
 def test_pose_winding_and_unit_do_not_change_the_result(person, result, unit, per_mm):
     rng = np.random.default_rng(round(1 / per_mm))
     place = Similarity(random_rotation(rng), per_mm, rng.normal(0, 1e4, 3))
     moved = register(Scan(place(person.scan.vertices), rng.permuted(person.scan.triangles, axis=1)))
     assert (moved.status, moved.unit) == ("pass", unit)
     assert np.median(mesh.lengths(place.inverse()(moved.vertices) - result.vertices)) < 0.3
-    np.testing.assert_allclose(
-        place.inverse()(moved.landmarks["pronasale"]), result.landmarks["pronasale"], atol=0.6
-    )
+    np.testing.assert_allclose(place.inverse()(moved.landmarks["pronasale"]), result.landmarks["pronasale"], atol=0.6)
     assert moved.residual_mm == (pytest.approx(result.residual_mm, rel=0.3) if unit else None)
 
 
@@ -60,11 +56,7 @@ def test_bare_points_give_the_meshs_result(person, result):
 
 def test_a_stated_unit_is_obeyed_and_questioned_if_absurd(person, result):
     stated = register(person.scan, units="cm")
-    assert (stated.status, stated.unit, stated.residual_mm) == (
-        "review",
-        "cm",
-        pytest.approx(10 * result.residual_mm),
-    )
+    assert (stated.status, stated.unit, stated.residual_mm) == ("review", "cm", pytest.approx(10 * result.residual_mm))
     with pytest.raises(NasionError, match="must be one of"):
         register(person.scan, units="furlong")
 
@@ -86,9 +78,7 @@ def test_closed_lips_stay_closed_and_an_open_mouth_stays_open(model, simulate, r
     assert gaps(result.vertices).max() < 0.6
     faces = model.mean + model.expression(model.expressions)
     face = faces[np.argmin([abs(gaps(face).max() - 15) for face in faces])].astype(float)
-    assert gaps(register(simulate(0, face=face).scan).vertices).max() == pytest.approx(
-        gaps(face).max(), abs=2.5
-    )
+    assert gaps(register(simulate(0, face=face).scan).vertices).max() == pytest.approx(gaps(face).max(), abs=2.5)
 
 
 def test_an_object_against_the_cheek_is_not_climbed(model, person, result):
@@ -97,9 +87,7 @@ def test_an_object_against_the_cheek_is_not_climbed(model, person, result):
     vertices, triangles = lump(centre, np.array([14.0, 20, 9]), np.random.default_rng(0), upright=True)
     scan = cut(person.scan, mesh.lengths((person.scan.vertices - centre)[:, :2] / [12, 18]) > 1)
     hidden = register(
-        Scan(
-            np.vstack([scan.vertices, vertices]), np.vstack([scan.triangles, triangles + len(scan.vertices)])
-        )
+        Scan(np.vstack([scan.vertices, vertices]), np.vstack([scan.triangles, triangles + len(scan.vertices)]))
     )
     assert hidden.inferred[spot]
     assert np.linalg.norm(hidden.vertices[spot] - result.vertices[spot]) < 3
@@ -109,8 +97,7 @@ def test_a_swelling_that_the_model_has_never_seen_is_kept(model, simulate, perso
     spot = np.argmin(mesh.lengths(model.template.vertices - [42, -12, -5]))
     normal = mesh.vertex_normals(person.truth, result.triangles)[spot]
     swollen = (
-        person.truth
-        + 4 * np.exp(-((mesh.lengths(person.truth - person.truth[spot]) / 12) ** 2))[:, None] * normal
+        person.truth + 4 * np.exp(-((mesh.lengths(person.truth - person.truth[spot]) / 12) ** 2))[:, None] * normal
     )
     after = register(simulate(0, face=swollen).scan)
     assert after.status == "pass"
@@ -130,9 +117,7 @@ def test_the_network_alone_is_close_and_is_the_decoded_codes(model, person):
     assert alone.status == "pass"
     assert 0.1 < np.median(fitting_error(alone.vertices, person.scan)[model.template.inner]) < 1
     decoded = model.decode(alone.codes).vertices
-    np.testing.assert_allclose(
-        model.template.pose_of(decoded)(decoded), alone.pose(alone.vertices), atol=1e-6
-    )
+    np.testing.assert_allclose(model.template.pose_of(decoded)(decoded), alone.pose(alone.vertices), atol=1e-6)
 
 
 def test_three_rough_landmarks_lead_to_the_same_face(person, result):
@@ -151,8 +136,7 @@ def test_landmarks_that_cannot_fix_a_pose_or_contradict_the_scan_are_not_trusted
         register(person.scan, landmarks={"nasion": np.zeros(3), "tip": np.ones(3), "chin": -np.ones(3)})
     with pytest.raises(NasionError, match="on one line"):
         register(
-            person.scan,
-            landmarks={name: np.full(3, k) for k, name in enumerate(("nasion", "pronasale", "alare_left"))},
+            person.scan, landmarks={name: np.full(3, k) for k, name in enumerate(("nasion", "pronasale", "alare_left"))}
         )
     misnamed = result.landmarks | {"gnathion": result.landmarks["stomion"]}
     doubted = register(person.scan, landmarks=misnamed)

@@ -22,9 +22,7 @@ def subject(model):
 def errors_on_skin(subject, scanner):
     seen = capture(subject, scanner, np.random.default_rng(0))
     smooth = mesh.interpolate(subject.optics, seen.corners, seen.weights)[:, 2] == 0
-    return mesh.lengths(seen.scan.vertices - mesh.interpolate(subject.vertices, seen.corners, seen.weights))[
-        smooth
-    ]
+    return mesh.lengths(seen.scan.vertices - mesh.interpolate(subject.vertices, seen.corners, seen.weights))[smooth]
 
 
 def test_a_perfect_scanner_measures_the_spots_that_it_says_it_saw(subject):
@@ -35,15 +33,12 @@ def test_noise_and_spikes_are_as_large_and_as_common_as_asked(subject):
     assert np.sqrt(np.mean(errors_on_skin(subject, replace(PERFECT, noise_mm=0.3)) ** 2)) == pytest.approx(
         0.3, rel=0.15
     )
-    assert (errors_on_skin(subject, replace(PERFECT, spikes=0.05)) > 0.01).mean() == pytest.approx(
-        0.05, rel=0.3
-    )
+    assert (errors_on_skin(subject, replace(PERFECT, spikes=0.05)) > 0.01).mean() == pytest.approx(0.05, rel=0.3)
 
 
 def test_a_camera_on_the_left_sees_the_left_and_holes_lose_samples(subject):
     whole, holed = (
-        capture(subject, replace(PERFECT, views_deg=((60, 0),), holes=n), np.random.default_rng(0)).scan
-        for n in (0, 6)
+        capture(subject, replace(PERFECT, views_deg=((60, 0),), holes=n), np.random.default_rng(0)).scan for n in (0, 6)
     )
     assert np.median(whole.vertices[:, 0]) > 20
     assert len(holed.vertices) < len(whole.vertices) - 50
@@ -67,9 +62,6 @@ def test_warps_are_mostly_but_not_wholly_symmetric(model):
 
 
 def test_expressions_use_both_sides_under_either_way_of_naming_them():
-    for names in (
-        ("mouthSmile_L", "mouthSmile_R", "mouthClose"),
-        ("mouthSmileLeft", "mouthSmileRight", "mouthClose"),
-    ):
+    for names in (("mouthSmile_L", "mouthSmile_R", "mouthClose"), ("mouthSmileLeft", "mouthSmileRight", "mouthClose")):
         weights = draw_expression(names, np.random.default_rng(0), kind="smile")
         assert weights[2] == 0 < weights[:2].min() <= weights.max() <= 1

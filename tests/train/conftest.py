@@ -9,22 +9,15 @@ from nasion.simulate.scanner import Scanner
 @pytest.fixture(scope="session")
 def prior(model, tmp_path_factory):
     """A linear model as a user would bring it: in its own topology, pose and unit."""
-    path, turn = (
-        tmp_path_factory.mktemp("prior") / "prior.npz",
-        random_rotation(np.random.default_rng(0)) / 1000,
-    )
+    path, turn = (tmp_path_factory.mktemp("prior") / "prior.npz", random_rotation(np.random.default_rng(0)) / 1000)
     template = model.template
     identity, expression = (
-        np.array(
-            [template.upsample(template.vertices + mode) for mode in np.moveaxis(decoder.basis, 2, 0)[:6]]
-        )
+        np.array([template.upsample(template.vertices + mode) for mode in np.moveaxis(decoder.basis, 2, 0)[:6]])
         - template.at("high").vertices
         for decoder in (model.identity, model.expression)
     )
     mean, triangles = template.at("high").vertices, template.at("high").triangles
-    np.savez(
-        path, mean=mean @ turn, triangles=triangles, identity=identity @ turn, expression=expression @ turn
-    )
+    np.savez(path, mean=mean @ turn, triangles=triangles, identity=identity @ turn, expression=expression @ turn)
     return path
 
 
@@ -32,11 +25,7 @@ def prior(model, tmp_path_factory):
 def scans(model, simulate, tmp_path_factory):
     """A manifest of 7 people with a bump on the nose that the shipped model lacks, two scans each."""
     folder, lines = tmp_path_factory.mktemp("scans"), ["input,subject,neutral", "empty.obj,nobody,yes"]
-    bump = (
-        3
-        * np.exp(-np.sum((model.template.vertices - [8, 15, 18]) ** 2, axis=1) / 60)[:, None]
-        * [0.7, 0, 0.7]
-    )
+    bump = 3 * np.exp(-np.sum((model.template.vertices - [8, 15, 18]) ** 2, axis=1) / 60)[:, None] * [0.7, 0, 0.7]
     for number in range(14):
         codes = model.sample(np.random.default_rng(number // 2), expressive=number % 2 == 1)
         scan = simulate(number, face=model.decode(codes).vertices + bump, scanner=Scanner(spacing_mm=2)).scan

@@ -34,12 +34,8 @@ def test_chamfer_distance_equals_the_full_matrix_version_and_ignores_flying_poin
     torch.manual_seed(0)
     face, points = torch.randn(40, 3), torch.cat([torch.randn(60, 3), torch.full((1, 3), 99.0)])
     squared = torch.cdist(face, points) ** 2
-    expected = sum(
-        torch.where(nearest < 1, nearest, 0).mean() for nearest in (squared.amin(0), squared.amin(1))
-    )
-    found = losses.chamfer_loss(
-        face, points, cKDTree(points).query(face)[1], cKDTree(face).query(points)[1], 1.0
-    )
+    expected = sum(torch.where(nearest < 1, nearest, 0).mean() for nearest in (squared.amin(0), squared.amin(1)))
+    found = losses.chamfer_loss(face, points, cKDTree(points).query(face)[1], cKDTree(face).query(points)[1], 1.0)
     assert found.item() == pytest.approx(expected.item(), rel=1e-4)
 
 
@@ -60,7 +56,5 @@ def test_sparse_pooling_has_the_value_and_gradient_of_a_plain_maximum():
     quick, plain = encoder._pool(points), plain.amax(dim=1)
     # Winners are picked in low precision, so a near tie may go the other way.
     torch.testing.assert_close(quick, plain, atol=0.02, rtol=0.02)
-    gradients = [
-        torch.autograd.grad(pooled.sum(), encoder.points[0].weight)[0].flatten() for pooled in (quick, plain)
-    ]
+    gradients = [torch.autograd.grad(pooled.sum(), encoder.points[0].weight)[0].flatten() for pooled in (quick, plain)]
     assert torch.cosine_similarity(*gradients, dim=0) > 0.99

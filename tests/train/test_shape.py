@@ -24,9 +24,7 @@ from nasion.train.synthetic import scan_points
 
 def brief(recipe, steps, **changes):
     recipe = replace(recipe, synthetic_faces=100, **changes)
-    return replace(
-        recipe, epochs=tuple((name, steps * recipe.batch / EPOCH_FACES) for name, _ in recipe.epochs)
-    )
+    return replace(recipe, epochs=tuple((name, steps * recipe.batch / EPOCH_FACES) for name, _ in recipe.epochs))
 
 
 def history(model_folder):
@@ -41,9 +39,7 @@ def test_inference_gives_what_the_trainable_network_does(model):
     with torch.no_grad():
         face = network.decode(*network.encoder(torch.from_numpy(points[None])))[1][..., 0].numpy()
         codes = model.encoder(points)
-        same_codes = network.decode(*(torch.from_numpy(code[None]) for code in vars(codes).values()))[1][
-            ..., 0
-        ]
+        same_codes = network.decode(*(torch.from_numpy(code[None]) for code in vars(codes).values()))[1][..., 0]
     np.testing.assert_allclose(same_codes, model.decode(codes).vertices, atol=1e-3)
     assert lengths(face - model.decode(codes).vertices).mean() < 0.15
 
@@ -53,15 +49,12 @@ def test_adapting_to_raw_scans_learns_their_trait_and_lists_the_unusable_ones(mo
     adapted, scan = FaceModel.load(tmp_path), read(scans.with_name("0.ply"))
     bump = lengths(model.template.vertices - [8, 15, 18]) < 12
     before, after = (
-        fitting_error(register(scan, model=m, refine=False).vertices[bump], scan).mean()
-        for m in (model, adapted)
+        fitting_error(register(scan, model=m, refine=False).vertices[bump], scan).mean() for m in (model, adapted)
     )
     assert after < 0.8 * before
     assert register(scan, model=adapted).status == "pass"
     assert "empty.obj" in (tmp_path / "training/left-out.csv").read_text()
-    assert (
-        adapted.description["training"]["scans"] + adapted.description["training"]["validation_scans"] == 14
-    )
+    assert adapted.description["training"]["scans"] + adapted.description["training"]["validation_scans"] == 14
     assert {"curves.png", "samples.png"} <= {path.name for path in (tmp_path / "training").iterdir()}
     with pytest.raises(TrainingError, match="already holds a model"):
         train_shape([scans], tmp_path)
@@ -69,9 +62,7 @@ def test_adapting_to_raw_scans_learns_their_trait_and_lists_the_unusable_ones(mo
 
 def test_the_papers_recipe_goes_through_its_phases_to_a_model_that_registers(prior, scans, tmp_path):
     small = {"identity_size": 8, "expression_size": 8, "hidden": 16, "points": 500, "point_widths": (16, 32)}
-    train_shape(
-        [scans], tmp_path, prior=prior, recipe=brief(PRESETS["paper"], 30, **small), options=Options(jobs=1)
-    )
+    train_shape([scans], tmp_path, prior=prior, recipe=brief(PRESETS["paper"], 30, **small), options=Options(jobs=1))
     rows = history(tmp_path)
     assert list(dict.fromkeys(row["stage"] for row in rows)) == [name for name, _ in Recipe.epochs]
     assert np.isfinite([float(row["loss"]) for row in rows]).all()
@@ -131,16 +122,8 @@ recipe = Recipe(identity_size=8, expression_size=4, batch=8, synthetic_faces=100
 train_shape([], {str(tmp_path / "model")!r}, prior=Path({str(prior)!r}), recipe=recipe)
 """
     )
-    launch = [
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--master-addr=127.0.0.1",
-        f"--master-port={port}",
-    ]
-    done = subprocess.run(
-        [sys.executable, *launch, script], capture_output=True, text=True, check=False, timeout=400
-    )
+    launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
+    done = subprocess.run([sys.executable, *launch, script], capture_output=True, text=True, check=False, timeout=400)
     assert done.returncode == 0, done.stderr
     first, second = (torch.load(tmp_path / f"model/training/rank{rank}.pt") for rank in (0, 1))
     assert torch.equal(first, second)

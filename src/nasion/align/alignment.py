@@ -1,5 +1,6 @@
 """Brings a raw scan's face to the face frame, by searching for it or from landmarks that the user gives."""
 
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -9,50 +10,64 @@ from nasion.align.survey import Survey, survey
 from nasion.core.errors import NasionError, NoFaceError
 from nasion.core.types import Landmarks, Scan
 from nasion.geometry.similarity import Similarity, fit_similarity
+from nasion.geometry.surface import finite_part
 from nasion.model.face_model import FaceModel
 from nasion.model.fit import Matches
 from nasion.model.template import Template
 
 FEWEST_POINTS = 300
 MOST_CANDIDATES = 6
-# The search stops at a candidate that is as informative as this many matches with an error of 1 mm.
-CONVINCING = 450.0
+# The search stops at a candidate that is as informative as this many matches with an error of 1 mm, and
+# one below the second figure is no face.
+CONVINCING, UNCONVINCING = 300.0, 60.0
 # A click is worth about ten of the guide's matches, which err together.
 GIVEN_ERROR_MM = 0.3
 
 
-def align(scan: Scan, model: FaceModel, *, landmarks: Landmarks | None = None) -> Survey:
-    """The most convincing face in a scan with finite vertices."""
-    if len(scan.vertices) < FEWEST_POINTS:
-        raise NoFaceError(f"the scan has only {len(scan.vertices)} points, and a face needs {FEWEST_POINTS}")
-    poses = find_faces(scan, model.locator) if landmarks is None else [_given_pose(landmarks, model.template)]
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """A scan's face, with the user's landmarks (if any) in its frame and a count of the points left out."""
+
+    survey: Survey
+    given: Matches
+    given_names: list[str]
+    missing_points: int
+
+
+def align(scan: Scan, model: FaceModel, *, landmarks: Landmarks | None = None) -> Alignment:
+    """The most convincing face in a scan."""
+    finite = finite_part(scan)
+    missing = len(scan.vertices) - len(finite.vertices)
+    if len(finite.vertices) < FEWEST_POINTS:
+        others = f" besides {missing:,} with NaN or infinite coordinates" if missing else ""
+        raise NoFaceError(f"the scan has {len(finite.vertices)} points{others}, and a face needs {FEWEST_POINTS}")
+    given, names = _known(landmarks or {}, model.template)
+    poses = find_faces(finite, model.locator) if landmarks is None else [_given_pose(given, model.template)]
     best = None
     for pose in islice(poses, MOST_CANDIDATES):
-        best = max(best, survey(scan, pose, model), key=_information)
+        best = max(best, survey(finite, pose, model), key=_information)
         if _information(best) > CONVINCING:
             break
-    if best is None and landmarks is not None:
-        raise NoFaceError(
-            "no face found at the given landmarks; check their names, and that left is the subject's"
-        )
-    if best is None:
-        raise NoFaceError(
-            "no face found; if there is one, give three or more landmarks on it (--use-landmarks)"
-        )
-    return best
+    if best is not None and _information(best) > UNCONVINCING:
+        return Alignment(best, replace(given, points=best.pose(given.points)), names, missing)
+    if landmarks is not None:
+        raise NoFaceError("no face found at the given landmarks; check their names, and that left is the subject's")
+    raise NoFaceError("no face found; if there is one, give three or more landmarks on it (--use-landmarks)")
 
 
-def given_matches(landmarks: Landmarks, template: Template, pose: Similarity) -> Matches:
-    """The landmarks that the template has a name for, in the frame that `pose` leads to."""
+def _known(landmarks: Landmarks, template: Template) -> tuple[Matches, list[str]]:
+    """The landmarks that the template has a name for, and those names."""
     points = {name.lower(): point for name, point in landmarks.items() if np.isfinite(point).all()}
     known = np.flatnonzero([name in points for name in template.landmark_names])
-    given = np.array([points[name] for name in template.landmark_names[known]], float).reshape(-1, 3)
-    errors = np.full(len(known), GIVEN_ERROR_MM)
-    return Matches(template.landmark_corners[known], template.landmark_weights[known], pose(given), errors)
+    names = template.landmark_names[known].tolist()
+    given, errors = (
+        np.array([points[name] for name in names], float).reshape(-1, 3),
+        np.full(len(known), GIVEN_ERROR_MM),
+    )
+    return Matches(template.landmark_corners[known], template.landmark_weights[known], given, errors), names
 
 
-def _given_pose(landmarks: Landmarks, template: Template) -> Similarity:
-    given = given_matches(landmarks, template, Similarity(np.eye(3), 1.0, np.zeros(3)))
+def _given_pose(given: Matches, template: Template) -> Similarity:
     if len(given) < 3:
         raise NasionError(
             f"only {len(given)} of the given landmarks have names that nasion knows, and it needs three, "
@@ -61,9 +76,7 @@ def _given_pose(landmarks: Landmarks, template: Template) -> Similarity:
     for points in (given.points, given.on(template.vertices)):
         extents = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
         if extents[1] <= 0.05 * extents[0]:
-            raise NasionError(
-                "the given landmarks lie on one line, which does not fix a pose; add one off it"
-            )
+            raise NasionError("the given landmarks lie on one line, which does not fix a pose; add one off it")
     return fit_similarity(given.points, given.on(template.vertices))
 
 

@@ -30,9 +30,6 @@ def sample_points(surface: Scan, count: int, rng: np.random.Generator) -> Array:
         raise NoFaceError("the scan is too coarse: it has no whole triangle on the face")
     while len(vertices) < count:
         finer, ends = mesh.subdivide(triangles, len(vertices))
-        vertices, triangles = (
-            mesh.curved_midpoints(vertices, outward_normals(vertices, triangles), ends),
-            finer,
-        )
+        vertices, triangles = (mesh.curved_midpoints(vertices, outward_normals(vertices, triangles), ends), finer)
     chosen = rng.choice(len(vertices), count, replace=False)
     return np.hstack([vertices[chosen], outward_normals(vertices, triangles)[chosen]])

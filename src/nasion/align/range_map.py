@@ -28,11 +28,7 @@ def _project(points: Array) -> Array:
             turn = FOVEATION * np.arctan2(x, z)
             across = np.log(turn + np.sqrt(turn * turn + 1)) / np.arcsinh(FOVEATION * AZIMUTH)
             down = (HIGHEST - np.arcsin(y / distance)) / (HIGHEST - LOWEST)
-            screen[i, 0], screen[i, 1], screen[i, 2] = (
-                (across + 1) * SIZE / 2 - 0.5,
-                down * SIZE - 0.5,
-                distance,
-            )
+            screen[i, 0], screen[i, 1], screen[i, 2] = ((across + 1) * SIZE / 2 - 0.5, down * SIZE - 0.5, distance)
     return screen
 
 
@@ -46,9 +42,7 @@ def _directions() -> Array:
     azimuth = np.sinh((2 * steps - 1) * np.arcsinh(FOVEATION * AZIMUTH)) / FOVEATION
     elevation = (HIGHEST - steps * (HIGHEST - LOWEST))[:, None]
     ring = np.cos(elevation)
-    return np.stack(
-        np.broadcast_arrays(ring * np.sin(azimuth), np.sin(elevation), ring * np.cos(azimuth)), -1
-    )
+    return np.stack(np.broadcast_arrays(ring * np.sin(azimuth), np.sin(elevation), ring * np.cos(azimuth)), -1)
 
 
 DIRECTIONS = _directions()
@@ -73,7 +67,5 @@ def halve(image: Array) -> Array:
 
 def solid(distances: Array) -> Array:
     """The mask of the 2 x 2 blocks that lie wholly on one piece of surface."""
-    blocks = np.stack(
-        [distances[::2, ::2], distances[1::2, ::2], distances[::2, 1::2], distances[1::2, 1::2]]
-    )
+    blocks = np.stack([distances[::2, ::2], distances[1::2, ::2], distances[::2, 1::2], distances[1::2, 1::2]])
     return (blocks.min(axis=0) > 0) & (np.ptp(blocks, axis=0) < 8)

@@ -11,6 +11,7 @@ from nasion.geometry.similarity import Similarity, fit_similarity
 from nasion.geometry.surface import surface_near
 from nasion.model.face_model import FaceModel
 from nasion.model.fit import Matches
+from nasion.model.template import Template
 
 # The ball that is kept: the template, with room for a long face, an open jaw and a change of pose.
 CROP_CENTRE, CROP_MM = np.array([0.0, -3.0, -20.0]), 130.0
@@ -68,9 +69,7 @@ def survey(scan: Scan, pose: Similarity, model: FaceModel) -> Survey | None:
             return None
         matches = found.matches
         weights = template.stability[matches.corners[:, 0]]
-        correction = fit_similarity(
-            matches.points, matches.on(template.vertices), weights / (1 + matches.error_mm**2)
-        )
+        correction = fit_similarity(matches.points, matches.on(template.vertices), weights / (1 + matches.error_mm**2))
         if look and mesh.lengths(correction(matches.points) - matches.points).mean() < SETTLED_MM:
             break
         pose, surface = pose.then(correction), Scan(correction(surface.vertices), surface.triangles)
@@ -89,20 +88,18 @@ def _look(surface: Scan, pose: Similarity, model: FaceModel, *, both_ways: bool)
     points, answers = range_map.halve(range_map.surface_points(distances))[on_template], answer[on_template]
     hits = template.tree.closest(points + answers[:, :3], within=4.0)
     corners = template.triangles[hits.triangle]
-    off_edge = mesh.dots(template.on_edge[corners], hits.weights) > 0.999
-    on_template[on_template] = (hits.triangle >= 0) & ~off_edge
+    matches = Matches(corners, hits.weights, points, np.exp(answers[:, 3].astype(float)) / skin[on_template])
+    landed = (hits.triangle >= 0) & (mesh.dots(template.on_edge[corners], hits.weights) < 0.999)
+    on_template[on_template] = landed
+    ambiguous, gaps = _at_lips(hits.points, answers[:, 5], template)
+    return Survey(pose, surface, matches[landed & ~ambiguous], distances, skin, on_template, gaps)
 
-    lips = template.vertices[template.lips].mean(axis=1)
-    to_lips = np.linalg.norm(hits.points[:, None, :2] - lips[:, :2], axis=2)
-    nearness = np.exp(-((to_lips / 2.5) ** 2))
-    gaps = np.expm1(
-        answers[:, 5] @ nearness / np.where(nearness.sum(axis=0) > 0.05, nearness.sum(axis=0), np.nan)
-    )
-    at_lip_line = (
-        np.abs(hits.points[:, 1] - np.interp(hits.points[:, 0], *lips.T[:2], np.inf, np.inf)) < LIP_LINE_MM
-    )
-    error_mm = np.exp(answers[:, 3].astype(float)) / skin[skin > 0.5]
-    matches = Matches(corners, hits.weights, points, error_mm)[
-        (hits.triangle >= 0) & ~off_edge & ~at_lip_line
-    ]
-    return Survey(pose, surface, matches, distances, skin, on_template, gaps)
+
+def _at_lips(places: Array, log_gaps: Array, template: Template) -> tuple[Array, Array]:
+    """Which of the (N, 3) places are on the line between the lips, and the (P,) gaps that those nearby report."""
+    x, y, _ = template.vertices[template.lips].mean(axis=1).T
+    height = np.abs(places[:, 1] - np.interp(places[:, 0], x, y, np.inf, np.inf))
+    near = height < 8
+    nearness = np.exp(-((places[near, :1] - x) ** 2 + (places[near, 1:2] - y) ** 2) / 2.5**2)
+    total = nearness.sum(axis=0)
+    return height < LIP_LINE_MM, np.expm1(log_gaps[near] @ nearness / np.where(total > 0.05, total, np.nan))

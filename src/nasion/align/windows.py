@@ -13,7 +13,7 @@ PIXELS, PIXEL_MM, DEPTH_MM = 24, 7.5, 80.0
 # The point of the face frame on which a window is centred once it has found the face: inside the nose.
 ANCHOR = np.array([0.0, 0.0, 12.0])
 CLOUD_SPACING_MM, SEED_SPACING_MM = 4.5, 32.0
-MOST_SEEDS = 400
+MOST_SEEDS = 1000
 # Around any point of the inner face the surface departs from a plane by more than this.
 LEAST_RELIEF_MM = 2.5
 # The locator's outputs after its score: a shift, a rotation matrix and a log scale, in these units.
@@ -57,7 +57,7 @@ class Windows:
 
 
 def seed_windows(points: Array) -> Windows:
-    """Windows that look squarely, from its convex side, at every part of a cloud (in about mm) with relief."""
+    """Windows that look squarely, from its convex side, at every part of a cloud (in about mm, sorted by x) with relief."""
     coarse = cloud.sorted_by_x(cloud.thin(points, 11.0))
     seeds = cloud.thin(coarse, SEED_SPACING_MM)
     counts, _, spreads = cloud.neighbourhoods(coarse, seeds, 50.0)
@@ -67,7 +67,12 @@ def seed_windows(points: Array) -> Windows:
     protrusion = -mesh.dots(cloud.neighbourhoods(coarse, seeds, 95.0)[1], axes[..., 0])
     forward = axes[..., 0] * np.where(protrusion < 0, -1, 1)[:, None]
     rotations = np.stack([np.cross(axes[..., 2], forward), axes[..., 2], forward], axis=1)
-    return Windows(seeds, rotations, np.ones(len(seeds)))[np.argsort(-np.abs(protrusion))[:MOST_SEEDS]]
+    windows = Windows(seeds, rotations, np.ones(len(seeds)))
+    if len(seeds) <= MOST_SEEDS:
+        return windows
+    # In a room, a face stands out and is sampled densely; far walls are rough, but sparse.
+    density = cloud.neighbourhoods(points, seeds, 15.0)[0]
+    return windows[np.argsort(-density * np.sqrt(np.abs(protrusion)))[:MOST_SEEDS]]
 
 
 @kernel

@@ -13,9 +13,7 @@ app = typer.Typer(name="evaluate", help="Score results on your own data.", no_ar
 
 @app.command()
 def registration(
-    results: Annotated[
-        Path, typer.Argument(help="A folder written by `nasion register`.", show_default=False)
-    ],
+    results: Annotated[Path, typer.Argument(help="A folder written by `nasion register`.", show_default=False)],
     truth: Annotated[
         Path | None,
         typer.Option(
@@ -25,15 +23,11 @@ def registration(
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(
-            "--out", "-o", help="The folder for tables and plots.", show_default="RESULTS/evaluation"
-        ),
+        typer.Option("--out", "-o", help="The folder for tables and plots.", show_default="RESULTS/evaluation"),
     ] = None,
     model: Model = None,
     jobs: Jobs = None,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print a line of JSON for each row of the summary.")
-    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each row of the summary.")] = False,
 ) -> None:
     """Per-vertex, fitting and landmark error in mm, by region."""
     from nasion.evaluate import evaluate_registration

@@ -40,15 +40,12 @@ def sample(
 
 def edit(
     face: Annotated[Path, typer.Argument(help="A registered mesh, or a raw scan.", show_default=False)],
-    out: Annotated[
-        Path, typer.Option("--out", "-o", help="The mesh to write (PLY or OBJ).", show_default=False)
-    ],
+    out: Annotated[Path, typer.Option("--out", "-o", help="The mesh to write (PLY or OBJ).", show_default=False)],
     expression_from: Annotated[
         Path | None, typer.Option(help="Take the expression of this mesh or scan.", show_default="neutral")
     ] = None,
     amount: Annotated[
-        float,
-        typer.Option(min=-1, max=2, help="How far to go from the face's own expression to the new one."),
+        float, typer.Option(min=-1, max=2, help="How far to go from the face's own expression to the new one.")
     ] = 1.0,
     model: Model = None,
 ) -> None:
@@ -79,9 +76,7 @@ def _registered(path: Path, model: "FaceModel") -> tuple["Face", "Array | None"]
 
     scan = read(path)
     for template in (model.template, model.template.at("high")):
-        if len(scan.vertices) == len(template.vertices) and np.array_equal(
-            scan.triangles, template.triangles
-        ):
+        if len(scan.vertices) == len(template.vertices) and np.array_equal(scan.triangles, template.triangles):
             return template.face(scan.vertices), None
     try:
         result = register(scan, model=model)

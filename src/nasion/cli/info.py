@@ -33,10 +33,7 @@ def info(inputs: Inputs, jobs: Jobs = None, as_json: Json = False) -> None:
 
 
 def _describe(summary: "Summary") -> str:
-    parts = [
-        f"{summary.format} {'mesh' if summary.triangles else 'point cloud'}",
-        f"{summary.vertices:,} vertices",
-    ]
+    parts = [f"{summary.format} {'mesh' if summary.triangles else 'point cloud'}", f"{summary.vertices:,} vertices"]
     if summary.triangles:
         parts.append(f"{summary.triangles:,} triangles")
     if summary.extent:

@@ -14,9 +14,7 @@ Inputs = Annotated[
         readable=False,
     ),
 ]
-Jobs = Annotated[
-    int | None, typer.Option("--jobs", "-j", min=1, help="Worker processes.", show_default="all cores")
-]
+Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Worker processes.", show_default="all cores")]
 Model = Annotated[
     Path | None, typer.Option("--model", help="A trained model's folder.", show_default="the shipped model")
 ]

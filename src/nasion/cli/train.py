@@ -15,40 +15,31 @@ app = typer.Typer(name="train", help="Train a model (needs the `train` extra).",
 
 Out = Annotated[Path, typer.Option("--out", "-o", help="The folder for the model.", show_default=False)]
 Minutes = Annotated[
-    float | None,
-    typer.Option(min=0.1, help="A limit on the whole command.", show_default="the full schedule"),
+    float | None, typer.Option(min=0.1, help="A limit on the whole command.", show_default="the full schedule")
 ]
 Resume = Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint in the folder.")]
 Device = Annotated[str, typer.Option(help="cpu or cuda.")]
-Size = Annotated[
-    int | None, typer.Option(min=1, max=1024, help="With --from-scratch.", show_default="the preset's")
-]
+Size = Annotated[int | None, typer.Option(min=1, max=1024, help="With --from-scratch.", show_default="the preset's")]
 
 
 @app.command()
 def shape(
     out: Out,
     scans: Annotated[
-        list[Path] | None,
-        typer.Argument(help="Raw scans, folders of them, or CSV manifests.", show_default=False),
+        list[Path] | None, typer.Argument(help="Raw scans, folders of them, or CSV manifests.", show_default=False)
     ] = None,
     model: Annotated[
         Path | None,
-        typer.Option(
-            help="The model to adapt, which also aligns the scans.", show_default="the shipped model"
-        ),
+        typer.Option(help="The model to adapt, which also aligns the scans.", show_default="the shipped model"),
     ] = None,
     from_scratch: Annotated[
         bool, typer.Option("--from-scratch", help="Start from --prior instead of a model.")
     ] = False,
-    prior: Annotated[
-        Path | None, typer.Option(help="An ICT-FaceKit folder, or a linear model as .npz.")
-    ] = None,
+    prior: Annotated[Path | None, typer.Option(help="An ICT-FaceKit folder, or a linear model as .npz.")] = None,
     preset: Annotated[
         Literal["compact", "paper"] | None,
         typer.Option(
-            help="Paper has the published sizes and settings, and needs --from-scratch.",
-            show_default="compact",
+            help="Paper has the published sizes and settings, and needs --from-scratch.", show_default="compact"
         ),
     ] = None,
     identity_size: Size = None,

@@ -36,9 +36,7 @@ def claim_folder(out: Path, settings: dict[str, Any]) -> None:
         raise NasionError(f"{out}: it is a file; give a folder for the results")
     for entry in RESULT_ENTRIES:
         if os.path.lexists(out / entry):
-            raise NasionError(
-                f"{out / entry}: nasion did not write this; move it, or use another output folder"
-            )
+            raise NasionError(f"{out / entry}: nasion did not write this; move it, or use another output folder")
     with atomic_write(out / RESULT_MARKER) as temporary:
         record = {"format": FORMAT_VERSION, "nasion": __version__, **settings}
         temporary.write_text(json.dumps(record, indent=2) + "\n")
@@ -70,9 +68,7 @@ def run_batch(job: Job, items: Sequence[Input], out: Path, *, jobs: int | None =
     write_rows(out / TABLE, table.values())
 
 
-def _assign_names(
-    items: Sequence[Input], places: list[Path], table: dict[Path, Row], out: Path
-) -> list[Input]:
+def _assign_names(items: Sequence[Input], places: list[Path], table: dict[Path, Row], out: Path) -> list[Input]:
     """An input keeps the name it had. None gets another row's name, or that of a file that is not ours."""
     taken = {name_key(row.name) for row in table.values()}
     named = []

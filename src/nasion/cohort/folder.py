@@ -29,9 +29,7 @@ class Outputs(NamedTuple):
 
     @classmethod
     def named(cls, name: str) -> "Outputs":
-        return cls(
-            f"meshes/{name}.ply", f"landmarks/{name}.csv", f"codes/{name}.json", f"pictures/{name}.jpg"
-        )
+        return cls(f"meshes/{name}.ply", f"landmarks/{name}.csv", f"codes/{name}.json", f"pictures/{name}.jpg")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +44,7 @@ class Cohort:
     def open(cls, out: str | Path) -> "Cohort":
         out = Path(out)
         if not (out / RESULT_MARKER).is_file():
-            raise ReadError(
-                f"{out}: it has no {RESULT_MARKER}; give the folder that `nasion register -o` wrote"
-            )
+            raise ReadError(f"{out}: it has no {RESULT_MARKER}; give the folder that `nasion register -o` wrote")
         record = _read_json(out / RESULT_MARKER)
         if record.get("format") != FORMAT_VERSION:
             raise ReadError(
@@ -110,6 +106,4 @@ def _read_json(path: Path) -> dict[str, Any]:
         try:
             return dict(json.loads(path.read_bytes()))
         except (ValueError, TypeError):
-            raise ReadError(
-                "it is not as nasion wrote it; restore it, or register into another folder"
-            ) from None
+            raise ReadError("it is not as nasion wrote it; restore it, or register into another folder") from None

@@ -14,9 +14,7 @@ LANDMARK = (215, 40, 40)
 def registration_picture(scan: Scan, registration: Registration, *, view: View | None = None) -> Array:
     """(S, 2S, 3) uint8: the scan with the landmarks, and the registered face with its inferred areas in blue."""
     view, pose = view or View(), registration.pose
-    surface = surface_near(
-        Scan(pose(scan.vertices), scan.triangles), np.array(view.centre), 0.75 * view.span_mm
-    )
+    surface = surface_near(Scan(pose(scan.vertices), scan.triangles), np.array(view.centre), 0.75 * view.span_mm)
     raw = shade(surface.vertices, surface.triangles, view, flat=True)
     colours = np.where(registration.inferred[:, None], INFERRED, CLAY)
     registered = shade(pose(registration.vertices), registration.triangles, view, colours=colours)

@@ -48,9 +48,7 @@ def prepare_folder(out: Path, options: Options) -> None:
         write_mesh(out / TEMPLATE, template.vertices, template.triangles, uv=template.uv)
 
 
-def register_all(
-    items: Sequence[Input], out: Path, options: Options, *, jobs: int | None = None
-) -> Iterator[Row]:
+def register_all(items: Sequence[Input], out: Path, options: Options, *, jobs: int | None = None) -> Iterator[Row]:
     """Register `items` into the folder `out`, yielding each row as it is stored.
 
     A folder that has a report keeps it up to date, whether or not `options` asks for one.
@@ -68,12 +66,7 @@ def _register_one(options: Options, item: Input) -> Outcome:
     sidecar = item.path.with_suffix(landmarks.SUFFIX)
     given = read_landmarks(sidecar) if options.use_landmarks and sidecar.exists() else None
     result = register(
-        scan,
-        model=model,
-        units=options.units,
-        resolution=options.resolution,
-        refine=options.refine,
-        landmarks=given,
+        scan, model=model, units=options.units, resolution=options.resolution, refine=options.refine, landmarks=given
     )
     picture = None
     if options.report:

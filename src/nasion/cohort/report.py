@@ -50,12 +50,8 @@ def _card(out: Path, row: Row) -> str:
             "Unit": escape(row.unit or "unknown"),
         }
         if row.mesh and row.landmarks:
-            figures["Files"] = (
-                f'<a href="{_url(row.mesh)}">mesh</a>, <a href="{_url(row.landmarks)}">landmarks</a>'
-            )
-        parts.append(
-            f"<dl>{''.join(f'<div><dt>{k}</dt><dd>{v}</dd></div>' for k, v in figures.items())}</dl>"
-        )
+            figures["Files"] = f'<a href="{_url(row.mesh)}">mesh</a>, <a href="{_url(row.landmarks)}">landmarks</a>'
+        parts.append(f"<dl>{''.join(f'<div><dt>{k}</dt><dd>{v}</dd></div>' for k, v in figures.items())}</dl>")
     return f"<article>{''.join(parts)}</article>"
 
 

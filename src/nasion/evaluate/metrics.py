@@ -34,9 +34,7 @@ def fitting_error(vertices: Array, scan: Scan) -> Array:
 def landmark_error(landmarks: Landmarks, truth: Landmarks) -> dict[str, float]:
     """Liu's semantic landmark error, for each point that both sets name."""
     known = {name.lower(): point for name, point in truth.items() if np.isfinite(point).all()}
-    return {
-        name: float(np.linalg.norm(point - known[name])) for name, point in landmarks.items() if name in known
-    }
+    return {name: float(np.linalg.norm(point - known[name])) for name, point in landmarks.items() if name in known}
 
 
 def correspondence_error(

@@ -22,13 +22,11 @@ def plot_errors(errors: dict[str, Array], template: Template, path: Path) -> Non
     panels = figure.subplots(2, len(errors), squeeze=False, height_ratios=[3, 2])
     for (metric, values), (face, curve) in zip(errors.items(), panels.T, strict=True):
         known = np.isfinite(values)
-        means, seen = np.nansum(values, axis=0) / known.sum(axis=0).clip(min=1), known.any(axis=0)
+        means, seen = np.nansum(values, axis=0) / known.sum(axis=0).clip(min=1), known.sum(axis=0) > 0
         scale = ScalarMappable(Normalize(0, max(np.percentile(means[seen], 98), 1e-3)), "viridis")
         colours = np.where(seen[:, None], scale.to_rgba(means)[:, :3], 0.85)
         face.imshow(
-            shade(
-                template.vertices, template.triangles, VIEW, colours=None if metric == "landmark" else colours
-            )
+            shade(template.vertices, template.triangles, VIEW, colours=None if metric == "landmark" else colours)
         )
         if metric == "landmark":
             places = VIEW.project(np.array(list(template.landmarks(template.vertices).values())))

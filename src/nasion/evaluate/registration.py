@@ -56,9 +56,7 @@ class Evaluation:
             if not len(errors := self.errors(metric)):
                 continue
             vertices = template.landmark_corners[:, 0] if metric == "landmark" else slice(None)
-            masks = {"all": template.regions >= 0, "inner": template.inner} | {
-                r: template.region(r) for r in REGIONS
-            }
+            masks = {"all": template.regions >= 0, "inner": template.inner} | {r: template.region(r) for r in REGIONS}
             for region, mask in masks.items():
                 known = np.isfinite(chosen := errors[:, mask[vertices]])
                 if known.any():
@@ -73,10 +71,7 @@ class Evaluation:
         ours = starts_with(folder / "summary.csv", ",".join(header).encode())
         if not ours and any(not path.name.startswith(".") for path in folder.glob("*")):
             raise NasionError(f"{folder} holds files that are not an evaluation; name another folder")
-        scans = [
-            [as_text(name), *(_mean(score.get(m)) for m in METRICS), ""]
-            for name, score in self.scores.items()
-        ]
+        scans = [[as_text(name), *(_mean(score.get(m)) for m in METRICS), ""] for name, score in self.scores.items()]
         scans += [[as_text(name), "", "", "", as_text(reason)] for name, reason in self.left_out.items()]
         points = zip(self.template.landmark_names, self.errors("landmark").T, strict=False)
         tables = {
@@ -93,9 +88,7 @@ class Evaluation:
                 path.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file,
             ):
                 csv.writer(file, lineterminator="\n").writerows(rows)  # type: ignore[arg-type]
-        plot_errors(
-            {m: self.errors(m) for m in METRICS if len(self.errors(m))}, self.template, folder / "errors.png"
-        )
+        plot_errors({m: self.errors(m) for m in METRICS if len(self.errors(m))}, self.template, folder / "errors.png")
 
 
 def evaluate_registration(
@@ -122,13 +115,9 @@ def evaluate_registration(
     scores = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, dict)}
     left_out = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, str)}
     if not scores:
-        raise NasionError(
-            f"{results} has no scan that can be scored: {next(iter(left_out.values()), 'it is empty')}"
-        )
+        raise NasionError(f"{results} has no scan that can be scored: {next(iter(left_out.values()), 'it is empty')}")
     if truth is not None and all(list(score) == ["fitting"] for score in scores.values()):
-        raise NasionError(
-            f"{truth} has nothing for these scans; it should hold files such as {next(iter(scores))}.csv"
-        )
+        raise NasionError(f"{truth} has nothing for these scans; it should hold files such as {next(iter(scores))}.csv")
     return Evaluation(template, scores, left_out)
 
 

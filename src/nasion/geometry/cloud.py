@@ -35,9 +35,7 @@ def cluster(points: Array, cell: float) -> tuple[Array, Array]:
         key = cell_key(points[i, 0] / cell, points[i, 1] / cell, points[i, 2] / cell)
         if key < 0:
             continue
-        slot = ((key >> 42) * 73856093 ^ (key >> 21 & 0x1FFFFF) * 19349663 ^ (key & 0x1FFFFF) * 83492791) & (
-            size - 1
-        )
+        slot = ((key >> 42) * 73856093 ^ (key >> 21 & 0x1FFFFF) * 19349663 ^ (key & 0x1FFFFF) * 83492791) & (size - 1)
         while table[slot] >= 0 and keys[table[slot]] != key:
             slot = (slot + 1) & (size - 1)
         if table[slot] < 0:

@@ -30,11 +30,7 @@ def unfold(vertices: Array, triangles: Array, *, pinned: Array) -> Array:
         near = mesh.used_vertices(patch, len(vertices))
         patch = triangles[near[triangles[:, 0]] | near[triangles[:, 1]] | near[triangles[:, 2]]]
     used = mesh.used_vertices(patch, len(vertices))
-    points, patch, pace = (
-        vertices[used],
-        mesh.triangles_within(patch, used),
-        np.where(pinned, 0.05, 0.5) * near,
-    )
+    points, patch, pace = (vertices[used], mesh.triangles_within(patch, used), np.where(pinned, 0.05, 0.5) * near)
     ring = mesh.sum_at_corners(np.ones((len(patch), 1)), patch, len(points))
     for attempt in range(MOST_ROUNDS):
         moving = mesh.used_vertices(patch[folded(points, patch)], len(points))

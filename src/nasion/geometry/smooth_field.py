@@ -7,14 +7,7 @@ from nasion.core.types import Array
 
 
 def solve_field(
-    ends: Array,
-    stiffness: Array,
-    pull: Array,
-    axial_pull: Array,
-    axes: Array,
-    forces: Array,
-    start: Array,
-    steps: int,
+    ends: Array, stiffness: Array, pull: Array, axial_pull: Array, axes: Array, forces: Array, start: Array, steps: int
 ) -> Array:
     """Minimise, over (V, 3) displacements d, by `steps` of conjugate gradients from `start`:
 
@@ -29,14 +22,7 @@ def solve_field(
 
 @kernel
 def _solve(
-    ends: Array,
-    stiffness: Array,
-    pull: Array,
-    axial: Array,
-    axes: Array,
-    forces: Array,
-    field: Array,
-    steps: int,
+    ends: Array, stiffness: Array, pull: Array, axial: Array, axes: Array, forces: Array, field: Array, steps: int
 ) -> Array:
     count = len(field)
     diagonal = pull.copy()
@@ -61,9 +47,7 @@ def _solve(
                 product[j, k] -= tension
         for v in range(count):
             curvature += (
-                product[v, 0] * direction[v, 0]
-                + product[v, 1] * direction[v, 1]
-                + product[v, 2] * direction[v, 2]
+                product[v, 0] * direction[v, 0] + product[v, 1] * direction[v, 1] + product[v, 2] * direction[v, 2]
             )
         # The first round only turns the forces into the residual of the starting field.
         length, previous, agreement = agreement / (curvature + 1e-300) if step else 1.0, agreement, 0.0

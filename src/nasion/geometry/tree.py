@@ -147,11 +147,7 @@ def _closest_on_triangle(b: Vector, c: Vector, p: Vector) -> tuple[float, float,
         t = min(max(cp / (cc + 1e-300), 0.0), 1.0)
         far, lean = max(bb - 2 * bc + cc, 0.0), cp - bp - bc + bb
         u = min(max(lean / (far + 1e-300), 0.0), 1.0)
-        on_b, on_c, on_far = (
-            s * (s * bb - 2 * bp),
-            t * (t * cc - 2 * cp),
-            bb - 2 * bp + u * (u * far - 2 * lean),
-        )
+        on_b, on_c, on_far = (s * (s * bb - 2 * bp), t * (t * cc - 2 * cp), bb - 2 * bp + u * (u * far - 2 * lean))
         if on_far < min(on_b, on_c):
             v, w = 1 - u, u
         elif on_b < on_c:

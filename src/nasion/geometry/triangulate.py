@@ -68,11 +68,7 @@ def _fans(points: Array, nearest: Array) -> Array:
         _tangents(offsets, axes)
         reach, sides = np.sqrt(offsets[-1, 0] ** 2 + offsets[-1, 1] ** 2 + offsets[-1, 2] ** 2), 4
         for c in range(4):
-            cell[c, 0], cell[c, 1], cell[c, 2] = (
-                reach * (1 if c in (1, 2) else -1),
-                reach * (1 if c > 1 else -1),
-                -1,
-            )
+            cell[c, 0], cell[c, 1], cell[c, 2] = (reach * (1 if c in (1, 2) else -1), reach * (1 if c > 1 else -1), -1)
         for j in range(count):
             d = offsets[j]
             x, y = (

@@ -14,21 +14,7 @@ READERS = {".obj": obj.read, ".ply": ply.read, ".stl": stl.read}
 WRITERS = {".obj": obj.write, ".ply": ply.write}
 # Clearly 3D data, so that in a folder they are reported rather than passed over.
 UNREAD = {
-    *(
-        ".3ds",
-        ".3mf",
-        ".abs",
-        ".bnt",
-        ".dae",
-        ".drc",
-        ".e57",
-        ".fbx",
-        ".glb",
-        ".gltf",
-        ".las",
-        ".laz",
-        ".off",
-    ),
+    *(".3ds", ".3mf", ".abs", ".bnt", ".dae", ".drc", ".e57", ".fbx", ".glb", ".gltf", ".las", ".laz", ".off"),
     *(".om", ".pcd", ".ptx", ".tsb", ".usd", ".usdz", ".vrml", ".vtk", ".vtp", ".wrl", ".x3d", ".xyz"),
 }
 
@@ -50,9 +36,7 @@ def read(path: str | Path) -> Scan:
         if suffix == ".gz":
             raise ReadError("it is compressed; unpack it, and give the scan as OBJ, PLY or STL")
         if suffix not in READERS:
-            raise ReadError(
-                f"nasion does not read {suffix or 'such'} files; export the scan as OBJ, PLY or STL"
-            )
+            raise ReadError(f"nasion does not read {suffix or 'such'} files; export the scan as OBJ, PLY or STL")
         if size == 0:
             raise damaged("it is empty")
         if size > MAX_BYTES:

@@ -30,9 +30,7 @@ def read_landmarks(path: str | Path) -> Landmarks:
                 continue
             for axis, cell in zip("xyz", cells, strict=True):
                 if not NUMBER.fullmatch(cell):
-                    raise ReadError(
-                        f"line {line} has {cell!r} for {axis}; write a plain number such as -12.5"
-                    )
+                    raise ReadError(f"line {line} has {cell!r} for {axis}; write a plain number such as -12.5")
                 marks |= set(cell) & set(".,")
                 if len(marks) > 1:
                     raise ReadError(

@@ -27,9 +27,7 @@ def read(file: BinaryIO) -> tuple[Array, Array]:
         count += len(vertex_blocks[-1])
         check_vertex_count(count)
     if count == 0:
-        raise ReadError(
-            "it has no `v` lines, so it is not an OBJ scan; check its extension or export it again"
-        )
+        raise ReadError("it has no `v` lines, so it is not an OBJ scan; check its extension or export it again")
     triangles = np.concatenate(triangle_blocks)
     if _cut_short(tail(file), count, triangles):
         raise ReadError(
@@ -55,9 +53,7 @@ def _layout(line: bytes) -> tuple[int, int]:
     return len(words), len(words[-1].partition(b".")[2])
 
 
-def write(
-    file: BinaryIO, vertices: Array, triangles: Array, uv: Array | None, flags: dict[str, Array]
-) -> None:
+def write(file: BinaryIO, vertices: Array, triangles: Array, uv: Array | None, flags: dict[str, Array]) -> None:
     if flags:
         raise NasionError(f"OBJ cannot hold the vertex flags {', '.join(flags)}; write PLY instead")
     _write_lines(file, "v %.12g %.12g %.12g\n", vertices)

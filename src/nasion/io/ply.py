@@ -15,9 +15,7 @@ from nasion.io.text import read_rows
 
 # The codes mean the same to NumPy and to `struct`.
 TYPES = {
-    **dict(
-        zip(("char", "uchar", "short", "ushort", "int", "uint", "float", "double"), "bBhHiIfd", strict=True)
-    ),
+    **dict(zip(("char", "uchar", "short", "ushort", "int", "uint", "float", "double"), "bBhHiIfd", strict=True)),
     **dict(zip(("int8", "uint8", "int16", "uint16", "int32", "uint32"), "bBhHiI", strict=True)),
     **{"int64": "q", "uint64": "Q", "float16": "e", "float32": "f", "float64": "d"},
 }
@@ -76,9 +74,7 @@ def read_elements(file: BinaryIO) -> dict[str, dict[str, Column]]:
 
 def _read_header(file: BinaryIO) -> tuple[list[Element], bool]:
     if file.readline(80).removeprefix(BOM_UTF8).strip().lower() != b"ply":
-        raise ReadError(
-            "it does not start with `ply`, so it is not PLY; check its extension or export it again"
-        )
+        raise ReadError("it does not start with `ply`, so it is not PLY; check its extension or export it again")
     elements: list[Element] = []
     encoding = ""
 
@@ -136,9 +132,7 @@ def _read_element(body: bytes | bytearray, offset: int, element: Element) -> tup
     return _walk(body, offset, element, element.count)
 
 
-def _walk(
-    body: bytes | bytearray, offset: int, element: Element, count: int
-) -> tuple[dict[str, Column], int]:
+def _walk(body: bytes | bytearray, offset: int, element: Element, count: int) -> tuple[dict[str, Column], int]:
     """Read `count` records one by one, as lists of mixed lengths require."""
     fields: list[tuple[int, Any, bytearray, list[int]]] = [
         (struct.calcsize(kind), size and struct.Struct(size), bytearray(), [])
@@ -165,14 +159,10 @@ def _walk(
 
 
 def _truncated(element: Element) -> ReadError:
-    return damaged(
-        f"it is truncated: the {element.count:,} {element.name!r} records it declares are not all there"
-    )
+    return damaged(f"it is truncated: the {element.count:,} {element.name!r} records it declares are not all there")
 
 
-def write(
-    file: BinaryIO, vertices: Array, triangles: Array, uv: Array | None, flags: dict[str, Array]
-) -> None:
+def write(file: BinaryIO, vertices: Array, triangles: Array, uv: Array | None, flags: dict[str, Array]) -> None:
     """Coordinates are doubles, since a scan may lie far from its origin."""
     columns = [(axis, "double", values) for axis, values in zip("xyz", vertices.T, strict=True)]
     if uv is not None:

@@ -48,7 +48,5 @@ def _split(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
 def _label(line: int, cells: list[str], header: list[str]) -> dict[str, str]:
     width = max(index for index, name in enumerate(header) if name) + 1
     if any(cells[width:]):
-        raise ReadError(
-            f"line {line} has more cells than the header; name each column, and quote values with commas"
-        )
+        raise ReadError(f"line {line} has more cells than the header; name each column, and quote values with commas")
     return {name: cell for name, cell in zip(header, cells + [""] * len(header), strict=False) if name}

@@ -38,9 +38,7 @@ class FaceModel:
                 raise ReadError(f"{folder}: this model was made by a newer nasion; upgrade nasion")
             hashes = {name: file_hash(folder / name) for name in (*GUIDE_FILES, "shape.npz")}
             if changed := [name for name in hashes if hashes[name] != self.description["files"][name]]:
-                raise ReadError(
-                    f"{folder / changed[0]}: not the file that model.json names; copy the model again"
-                )
+                raise ReadError(f"{folder / changed[0]}: not the file that model.json names; copy the model again")
             self.template = Template.load(folder / "template.npz")
             with np.load(folder / "shape.npz") as weights:
                 self.encoder = Encoder(weights_under(weights, "encoder"))
@@ -75,9 +73,7 @@ class FaceModel:
             ("expression", codes.expression, self.expression),
         ):
             if np.shape(code) != decoder.spread.shape:
-                raise NasionError(
-                    f"this model's {name} code has {len(decoder.spread)} numbers, not {np.size(code)}"
-                )
+                raise NasionError(f"this model's {name} code has {len(decoder.spread)} numbers, not {np.size(code)}")
         vertices = self.mean.astype(float) + self.identity(codes.identity) + self.expression(codes.expression)
         template = self.template.at(resolution)
         if len(vertices) < len(template.vertices):
@@ -108,9 +104,7 @@ class FaceModel:
 
     def _fit(self, face: Face, inferred: Array | None) -> Fit:
         if not isinstance(face, Face):
-            raise NasionError(
-                "this needs a Face; register the scan first, and pass the registration's `face`"
-            )
+            raise NasionError("this needs a Face; register the scan first, and pass the registration's `face`")
         if face.template_hash != self.template.hash and face.template_hash != self.template.at("high").hash:
             raise NasionError("this face is on another template; register its scan again with this model")
         vertices = face.vertices[: len(self.template.vertices)]

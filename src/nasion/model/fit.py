@@ -41,9 +41,7 @@ class Matches:
         return Matches(self.corners[index], self.weights[index], self.points[index], self.error_mm[index])
 
     def __add__(self, other: "Matches") -> "Matches":
-        return Matches(
-            *(np.concatenate(pair) for pair in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+        return Matches(*(np.concatenate(pair) for pair in zip(vars(self).values(), vars(other).values(), strict=True)))
 
     def on(self, face: Array) -> Array:
         """The (N, 3) places on a (V, 3) face."""
@@ -77,9 +75,7 @@ def fit_codes(mean: Array, identity: Decoder, expression: Decoder, matches: Matc
     for _ in range(ROUNDS):
         points = placement.inverse()(matches.points)
         rows[..., size:] = _similarity_rows(points)
-        linear = np.concatenate(
-            [identity.coefficients(code[:cut]), expression.coefficients(code[cut:]), np.zeros(7)]
-        )
+        linear = np.concatenate([identity.coefficients(code[:cut]), expression.coefficients(code[cut:]), np.zeros(7)])
         misses = points - rest - (rows.reshape(-1, size + 7) @ linear.astype(np.float32)).reshape(-1, 3)
         root = np.sqrt(INDEPENDENCE * matches.trust(misses))
         weighted = (rows * root.astype(np.float32)[:, None, None]).reshape(-1, size + 7)
@@ -89,16 +85,12 @@ def fit_codes(mean: Array, identity: Decoder, expression: Decoder, matches: Matc
             expression.jacobian(code[cut:]),
         )
         chain[size:, -7:] = np.eye(7)
-        curvature = chain.T @ (weighted.T @ weighted) @ chain + np.diag(
-            np.append(stiffness, np.full(7, 1e-3))
-        )
+        curvature = chain.T @ (weighted.T @ weighted) @ chain + np.diag(np.append(stiffness, np.full(7, 1e-3)))
         slope = (misses * root[:, None]).astype(np.float32).ravel() @ weighted @ chain
         slope[:-7] -= stiffness * (code - centre)
         step = np.linalg.solve(curvature, slope)
         code += step[:-7]
-        placement = Similarity(rotation_from_vector(step[-7:-4]), float(np.exp(step[-1])), step[-4:-1]).then(
-            placement
-        )
+        placement = Similarity(rotation_from_vector(step[-7:-4]), float(np.exp(step[-1])), step[-4:-1]).then(placement)
     return Fit(Codes(code[:cut], code[cut:]), placement)
 
 

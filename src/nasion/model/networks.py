@@ -18,11 +18,7 @@ NORM_EPSILON = 1e-5
 
 def weights_under(weights: Mapping[str, Array], prefix: str) -> dict[str, Array]:
     """The arrays whose names begin with `prefix` and a dot, as float32, without that part of the name."""
-    return {
-        k.removeprefix(f"{prefix}."): np.asarray(weights[k], "f4")
-        for k in weights
-        if k.startswith(f"{prefix}.")
-    }
+    return {k.removeprefix(f"{prefix}."): np.asarray(weights[k], "f4") for k in weights if k.startswith(f"{prefix}.")}
 
 
 class Encoder:

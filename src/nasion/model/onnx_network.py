@@ -19,9 +19,7 @@ class OnnxNetwork:
         try:
             self._session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
         except Exception as error:  # The runtime's errors share no narrower base class.
-            raise ReadError(
-                f"{path}: this network cannot be loaded ({error}); copy the model again"
-            ) from error
+            raise ReadError(f"{path}: this network cannot be loaded ({error}); copy the model again") from error
 
     def __call__(self, batch: Array) -> Array:
         return self._session.run(None, {"input": batch.astype("float32", copy=False)})[0]

@@ -14,7 +14,9 @@ from nasion.model.template import Template
 # Each pass as (how far to look for the surface in mm, how hard the surface pulls, solver steps). Pulls are
 # relative to the stiffness of an edge.
 PASSES = ((4.0, 1.0, 16), (2.0, 8.0, 10))
-LAST_PASS = (1.5, 25.0, 5)
+LAST_PASS = (1.5, 25.0, 6)
+# Noise of this size halves the last pass's pull.
+NOISY_MM = 0.12
 # How hard a match with an expected error of 1 mm pulls, and the solver's steps to follow the matches.
 MATCH_PULL, MATCH_STEPS = 0.5, 24
 # Where nothing pulls, a displacement fades to the model's shape over about seven edges.
@@ -35,9 +37,7 @@ class Target:
     def along_normals(self, vertices: Array, normals: Array, reach_mm: float) -> tuple[Array, Array]:
         """For each vertex, the signed distance along its normal to bare skin, and from 0 to 1 how sure that is."""
         hits, surface = self.tree.cast(vertices, normals, within=reach_mm), self.found.surface
-        slopes = mesh.unit(
-            mesh.area_vectors(surface.vertices, np.take(surface.triangles, hits.triangle, axis=0))
-        )
+        slopes = mesh.unit(mesh.area_vectors(surface.vertices, np.take(surface.triangles, hits.triangle, axis=0)))
         alignment = (np.abs(mesh.dots(slopes, normals)) - LEAST_ALIGNMENT).clip(0, 0.25) / 0.25
         heights = mesh.dots(hits.points - vertices, normals)
         usable = (hits.triangle >= 0) & ~self.found.is_foreign(hits.points)
@@ -72,7 +72,7 @@ def displace(fitted: Array, template: Template, matches: Matches, target: Target
         axial = strength * sureness * follows
         onto_surface = (axial * (heights + mesh.dots(field, normals)))[:, None] * normals
         field = solve_field(ends, stiffness, pull, axial, normals, forces + onto_surface, field, steps)
-    return settle(fitted + field, template, target)
+    return fitted + field
 
 
 def settle(vertices: Array, template: Template, target: Target) -> Array:
@@ -84,11 +84,10 @@ def settle(vertices: Array, template: Template, target: Target) -> Array:
     closed = template.lips[mesh.lengths(vertices[upper] - vertices[lower]) < 0.5]
     ends = np.concatenate([template.edges, closed])
     stiffness = np.concatenate([np.ones(len(template.edges)), np.full(len(closed), 10 * LIP_TIE)])
-    axial = strength * sureness * ~template.region("nostril")
+    # Neighbouring heights differ by the scan's noise, and a noisy surface is followed less closely.
+    pairs = template.edges[::8][(sureness[template.edges[::8]] > 0).all(axis=1)]
+    noise_mm = np.median(np.abs(heights[pairs[:, 0]] - heights[pairs[:, 1]])) if len(pairs) else 0.0
+    axial = strength / (1 + (noise_mm / NOISY_MM) ** 2) * sureness * ~template.region("nostril")
     forces = (axial * heights)[:, None] * normals
-    field = solve_field(
-        ends, stiffness, np.ones(len(vertices)), axial, normals, forces, np.zeros_like(forces), steps
-    )
-    return unfold(
-        vertices + field, template.triangles, pinned=mesh.used_vertices(template.lips, len(vertices))
-    )
+    field = solve_field(ends, stiffness, np.ones(len(vertices)), axial, normals, forces, np.zeros_like(forces), steps)
+    return unfold(vertices + field, template.triangles, pinned=mesh.used_vertices(template.lips, len(vertices)))

@@ -2,23 +2,24 @@
 
 import numpy as np
 
-from nasion.align.alignment import align, given_matches
+from nasion.align.alignment import Alignment, align
 from nasion.align.network_input import face_surface, sample_points
-from nasion.align.survey import Survey
-from nasion.align.unit import detect_unit, is_human_size
-from nasion.core.errors import NasionError, NoFaceError
-from nasion.core.types import Array, Codes, Landmarks, Scan
+from nasion.align.unit import detect_unit
+from nasion.core.errors import NasionError
+from nasion.core.types import Codes, Landmarks, Scan
 from nasion.core.units import MM_PER_UNIT
-from nasion.geometry import mesh
 from nasion.model.face_model import FaceModel
 from nasion.model.fit import fit_codes
 from nasion.model.template import Resolution
 from nasion.registration.displace import Target, displace, settle
+from nasion.registration.relax import relax
 from nasion.registration.result import Registration
-from nasion.registration.verdict import gather_evidence, judge
+from nasion.registration.verdict import doubts_about_input, gather_evidence, judge
 
 # A vertex is covered if bare skin lies this close. The network alone is not expected to get as close.
 COVERED_MM, COVERED_UNREFINED_MM = 1.0, 4.0
+# The codes need no more matches than this; the free displacement uses them all.
+FITTED_MATCHES = 1500
 
 
 def register(
@@ -46,78 +47,56 @@ def register(
     if units is not None and units not in MM_PER_UNIT:
         raise NasionError(f"the unit must be one of {', '.join(MM_PER_UNIT)}, not {units!r}")
     model = model or FaceModel.load()
-    model.template.at(resolution)
-    finite, notes = without_missing_points(scan)
-    found = align(finite, model, landmarks=landmarks)
-    return register_aligned(
-        found, model, units=units, resolution=resolution, refine=refine, landmarks=landmarks, notes=notes
-    )
+    found = align(scan, model, landmarks=landmarks)
+    return register_aligned(found, model, units=units, resolution=resolution, refine=refine)
 
 
 def register_aligned(
-    found: Survey,
+    found: Alignment,
     model: FaceModel,
     *,
     units: str | None = None,
     resolution: Resolution = "standard",
     refine: bool = True,
-    landmarks: Landmarks | None = None,
-    notes: tuple[str, ...] = (),
 ) -> Registration:
     """The rest of `register`, once the face is found."""
-    template, output, target = model.template, model.template.at(resolution), Target(found)
-    codes = model.encoder(sample_points(face_surface(found), model.point_count, np.random.default_rng(0)))
-    matches = found.matches + given_matches(landmarks or {}, template, found.pose)
+    survey, template, output = found.survey, model.template, model.template.at(resolution)
+    target, matches = Target(survey), survey.matches + found.given
+    codes = model.encoder(sample_points(face_surface(survey), model.point_count, np.random.default_rng(0)))
     if refine:
-        fit = fit_codes(model.mean, model.identity, model.expression, matches[::-2], codes)
+        some = survey.matches[:: 1 + len(matches) // FITTED_MATCHES] + found.given
+        fit = fit_codes(model.mean, model.identity, model.expression, some, codes)
         codes, fitted = fit.codes, fit.placement(model.decode(fit.codes).vertices)
-        vertices = displace(fitted, template, matches, target)
+        plain = fit.placement(model.decode(Codes(model.mean_codes.identity, codes.expression)).vertices)
+        vertices = relax(displace(fitted, template, matches, target), plain, template, matches)
+        vertices = settle(vertices, template, target)
         if resolution == "high":
             vertices = settle(template.upsample(vertices), output, target)
     else:
-        vertices = network_face(model, codes, resolution)
+        vertices = model.decode(codes, resolution=resolution).vertices
+        vertices = template.pose_of(vertices[: len(template.vertices)])(vertices)
         fitted = vertices[: len(template.vertices)]
 
     nearest = target.tree.closest(vertices, within=COVERED_MM if refine else COVERED_UNREFINED_MM)
-    inferred = (nearest.triangle < 0) | found.is_foreign(nearest.points)
-    evidence = gather_evidence(template, matches, fitted, inferred, nearest.distance)
-    status, reasons = judge(evidence)
-    unit = units or detect_unit(found.pose.scale)
+    inferred = (nearest.triangle < 0) | survey.is_foreign(nearest.points)
+    evidence = gather_evidence(template, survey.matches, fitted, inferred, nearest.distance)
+    unit = units or detect_unit(survey.pose.scale)
+    status, reasons = judge(evidence, refined=refine, doubts=doubts_about_input(found, vertices, unit))
     if unit is None:
         reasons.append("the face has no human size in mm, cm, m or inches, so figures in mm are withheld")
-    elif not is_human_size(found.pose.scale, unit):
-        status = "review" if status == "pass" else status
-        reasons.append(f"the face has no human size in {unit}; check the unit")
-    vertices = found.pose.inverse()(vertices)
+    if found.missing_points:
+        reasons.append(f"ignored {found.missing_points:,} points with NaN or infinite coordinates")
+    vertices = survey.pose.inverse()(vertices)
     return Registration(
         face=output.face(vertices),
         landmarks=template.landmarks(vertices),
         codes=codes,
         inferred=inferred,
-        pose=found.pose,
+        pose=survey.pose,
         status=status,
-        reason="; ".join([*reasons, *notes]),
+        reason="; ".join(reasons),
         coverage=evidence.coverage,
-        residual_mm=None if unit is None else evidence.residual_mm * MM_PER_UNIT[unit] / found.pose.scale,
+        residual_mm=None if unit is None else evidence.residual_mm * MM_PER_UNIT[unit] / survey.pose.scale,
         unit=unit,
         evidence=evidence,
     )
-
-
-def network_face(model: FaceModel, codes: Codes, resolution: Resolution) -> Array:
-    """The decoded face, aligned by the rule by which the scan was."""
-    vertices = model.decode(codes, resolution=resolution).vertices
-    return model.template.pose_of(vertices[: len(model.template.vertices)])(vertices)
-
-
-def without_missing_points(scan: Scan) -> tuple[Scan, tuple[str, ...]]:
-    """The scan less its NaN and infinite vertices, and a note for the user if it had any."""
-    finite = np.isfinite(scan.vertices @ np.ones(3))
-    if finite.all():
-        return scan, ()
-    if finite.mean() < 0.01:
-        raise NoFaceError(
-            f"{(~finite).sum():,} of the {len(finite):,} points have NaN or infinite coordinates"
-        )
-    note = f"ignored {(~finite).sum():,} points with NaN or infinite coordinates"
-    return Scan(scan.vertices[finite], mesh.triangles_within(scan.triangles, finite)), (note,)

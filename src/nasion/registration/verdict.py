@@ -1,9 +1,13 @@
 """Whether a registration can be trusted, judged from evidence that does not need the truth."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
+from nasion.align.alignment import Alignment
+from nasion.align.unit import is_human_size
 from nasion.core.types import Array
 from nasion.geometry import mesh
 from nasion.model.fit import Matches
@@ -30,22 +34,21 @@ class Evidence:
     residual_mm: float
 
 
-# For each figure: the limits of a pass and of a review, and what to tell the user beyond them.
+# For each figure: the limits of a pass and of a review, and what to tell the user beyond them. The limits of a
+# pass lie just outside the range of correctly registered simulated scans with every fault of the scanner.
 LIMITS = {
-    "doubt_mm": (
-        2.2,
-        4.0,
-        "the surface is too noisy, coarse or unlike a face for its features to be placed surely",
-    ),
-    "misfit_mm": (1.2, 3.0, "the shape is far from any face that the model knows"),
-    "coverage": (0.6, 0.3, "much of the face is missing or hidden"),
+    "doubt_mm": (2.7, 4.0, "the surface is too noisy, coarse or unlike a face for its features to be placed surely"),
+    "misfit_mm": (1.4, 2.5, "the shape is far from any face that the model knows"),
+    "coverage": (0.5, 0.25, "much of the face is missing or hidden"),
     "feature_coverage": (0.35, -1.0, "the nose, the mouth or the eyes are mostly missing or hidden"),
 }
+# The network alone has not been fitted to the matches, and may miss them by this many times as much.
+UNREFINED_MISFIT = 2.5
+# A given landmark this far from the fitted one is more than a careless click.
+ASTRAY_MM = 12.0
 
 
-def gather_evidence(
-    template: Template, matches: Matches, fitted: Array, inferred: Array, distances: Array
-) -> Evidence:
+def gather_evidence(template: Template, matches: Matches, fitted: Array, inferred: Array, distances: Array) -> Evidence:
     """`fitted` is the model's (V, 3) face, and `distances` are those of the result's vertices to the scan."""
     covered = ~inferred[: len(fitted)]
     inner = matches[template.inner[matches.corners[:, 0]]]
@@ -59,11 +62,22 @@ def gather_evidence(
     )
 
 
-def judge(evidence: Evidence) -> tuple[Status, list[str]]:
-    """The worst status that any figure earns, and the reasons for it."""
-    reasons: dict[Status, list[str]] = {"fail": [], "review": []}
+def doubts_about_input(found: Alignment, vertices: Array, unit: str | None) -> list[str]:
+    """Where the user's unit or landmarks contradict the (V, 3) face that was fitted."""
+    doubts, astray = [], mesh.lengths(found.given.on(vertices) - found.given.points) > ASTRAY_MM
+    if unit is not None and not is_human_size(found.survey.pose.scale, unit):
+        doubts.append(f"the face has no human size in {unit}, so check the unit")
+    if astray.any():
+        doubts.append(f"the fit is far from the given {', '.join(compress(found.given_names, astray))}")
+    return doubts
+
+
+def judge(evidence: Evidence, *, refined: bool = True, doubts: Sequence[str] = ()) -> tuple[Status, list[str]]:
+    """The worst status that any figure earns, and the reasons for it. Other `doubts` earn a review."""
+    reasons: dict[Status, list[str]] = {"fail": [], "review": list(doubts)}
     for name, (passes, reviews, reason) in LIMITS.items():
+        value = getattr(evidence, name) / (UNREFINED_MISFIT if name == "misfit_mm" and not refined else 1)
         worse = np.sign(reviews - passes)
-        if not worse * getattr(evidence, name) <= worse * passes:
-            reasons["review" if worse * getattr(evidence, name) <= worse * reviews else "fail"].append(reason)
+        if not worse * value <= worse * passes:
+            reasons["review" if worse * value <= worse * reviews else "fail"].append(reason)
     return next(((status, found) for status, found in reasons.items() if found), ("pass", []))

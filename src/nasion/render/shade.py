@@ -33,9 +33,7 @@ class View:
         return self.turn(points) * [1, -1, 1] * (self.size / self.span_mm) + (self.size - 1) / 2
 
 
-def shade(
-    vertices: Array, triangles: Array, view: View, *, colours: Array | None = None, flat: bool = False
-) -> Array:
+def shade(vertices: Array, triangles: Array, view: View, *, colours: Array | None = None, flat: bool = False) -> Array:
     """An (S, S, 3) uint8 picture on white, lit on both sides. `colours` is (V, 3), from 0 to 1.
 
     `flat` lights each triangle by its own normal, which also suits meshes with mixed winding.

@@ -39,9 +39,7 @@ class Busts:
             rest, np.concatenate(triangles).astype(np.int32), landmarks, np.zeros(len(rest), bool)
         )
 
-    def dress(
-        self, face: Array, rng: np.random.Generator, *, size: float = 1.0, clutter: float = 0.3
-    ) -> Subject:
+    def dress(self, face: Array, rng: np.random.Generator, *, size: float = 1.0, clutter: float = 0.3) -> Subject:
         """The subject whose face is `size` times the (V, 3) `face`."""
         return self._mannequin.dress(self._with_skull(face), rng, size=size, clutter=clutter)
 

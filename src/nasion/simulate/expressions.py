@@ -10,25 +10,13 @@ from nasion.core.types import Array
 # The strongest weight of each unit in an expression. A name without a side stands for both sides.
 EXPRESSIONS: dict[str, dict[str, float]] = {
     "smile": {"mouthSmile": 1.0, "cheekSquint": 0.5, "eyeSquint": 0.4, "mouthDimple": 0.2},
-    "grin": {
-        "mouthSmile": 1.0,
-        "mouthUpperUp": 0.5,
-        "mouthLowerDown": 0.5,
-        "cheekSquint": 0.6,
-        "jawOpen": 0.1,
-    },
+    "grin": {"mouthSmile": 1.0, "mouthUpperUp": 0.5, "mouthLowerDown": 0.5, "cheekSquint": 0.6, "jawOpen": 0.1},
     "laugh": {"mouthSmile": 0.9, "mouthUpperUp": 0.4, "jawOpen": 0.45, "cheekSquint": 0.7, "eyeSquint": 0.6},
     "surprise": {"jawOpen": 0.7, "browInnerUp": 0.9, "browOuterUp": 0.9, "eyeWide": 0.8},
     "fear": {"mouthStretch": 0.8, "jawOpen": 0.25, "browInnerUp": 0.9, "eyeWide": 0.7, "mouthLowerDown": 0.3},
     "sadness": {"mouthFrown": 0.9, "browInnerUp": 0.8, "mouthShrugLower": 0.5, "browDown": 0.3},
     "anger": {"browDown": 1.0, "mouthPress": 0.7, "eyeSquint": 0.6, "noseSneer": 0.3},
-    "disgust": {
-        "noseSneer": 0.9,
-        "mouthUpperUp": 0.7,
-        "browDown": 0.7,
-        "cheekSquint": 0.4,
-        "mouthFrown": 0.3,
-    },
+    "disgust": {"noseSneer": 0.9, "mouthUpperUp": 0.7, "browDown": 0.7, "cheekSquint": 0.4, "mouthFrown": 0.3},
     "kiss": {"mouthPucker": 0.9, "mouthFunnel": 0.2},
     "speech": {"jawOpen": 0.35, "mouthFunnel": 0.4, "mouthLowerDown": 0.2},
     "open": {"jawOpen": 0.8},

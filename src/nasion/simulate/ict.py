@@ -13,14 +13,7 @@ from nasion.io import read
 from nasion.simulate.prior import Prior
 
 # The ends of the kit's vertex ranges. Tear film and lashes follow, which no scanner sees.
-FACE_END, SKIN_END, MOUTH_END, EYE_SOCKETS_END, TEETH_END, EYEBALLS_END = (
-    6706,
-    11248,
-    13294,
-    14062,
-    21451,
-    24591,
-)
+FACE_END, SKIN_END, MOUTH_END, EYE_SOCKETS_END, TEETH_END, EYEBALLS_END = (6706, 11248, 13294, 14062, 21451, 24591)
 IDENTITY_MODES = 100
 # The face frame's origin in the kit's coordinates, in mm: about 3 cm behind the tip of the nose.
 ORIGIN_MM = np.array([0.0, 0.0, 100.0])
@@ -52,9 +45,7 @@ def read_ict(folder: Path) -> IctHead:
     keep = (number < SKIN_END) | mouth & (mean[:, 2] > -28) | eyeball & (mean[:, 2] > -17)
 
     def modes(names: list[str]) -> Array:
-        return np.array(
-            [10 * (read(folder / f"{n}.obj").vertices - neutral.vertices)[keep] for n in names], "f4"
-        )
+        return np.array([10 * (read(folder / f"{n}.obj").vertices - neutral.vertices)[keep] for n in names], "f4")
 
     expression = modes(index["expressions"])
     # A turning eyeball keeps its outline, so holding it still keeps its vertices in step with the lids.

@@ -63,9 +63,7 @@ class Population:
         """A neutral (V, 3) head in about the face frame, lips closed, and its real size relative to that."""
         childhood = rng.uniform(0.2, 1) if rng.random() < CHILD_SHARE else 0.0
         spread, width = rng.uniform(0.55, 1.25), rng.uniform(0.4, 1.3)
-        head = self.prior.mean + _blend(
-            self.prior.identity, spread * rng.normal(size=len(self.prior.identity))
-        )
+        head = self.prior.mean + _blend(self.prior.identity, spread * rng.normal(size=len(self.prior.identity)))
         head += _blend(self._features, width * rng.normal(size=len(self._features)))
         head += _blend(self._childhood, childhood * rng.uniform(0.3, 1.3, len(self._childhood)))
         for warp, (_, strength) in zip(self._warps, WARPS, strict=True):
@@ -85,9 +83,7 @@ class Population:
         if not at_rest:
             # No two people pull the same face: the motion's strength and direction vary smoothly over it.
             reach = np.minimum(mesh.lengths(motion), 4)[:, None]
-            motion = motion * (1 + 0.15 * self._warps[1].draw(rng)[:, 2:]) + 0.18 * reach * self._warps[
-                1
-            ].draw(rng)
+            motion = motion * (1 + 0.15 * self._warps[1].draw(rng)[:, 2:]) + 0.18 * reach * self._warps[1].draw(rng)
         return self._close_lips(neutral + motion, rng.choice([0.0, 3.0]))
 
     def lip_gaps(self, head: Array) -> Array:
@@ -130,11 +126,7 @@ def _falloff(points: Array, centre: tuple[float, ...], half_widths: tuple[float,
 
 
 def _feature_modes(
-    rest: Array,
-    centre: tuple[float, ...],
-    half_widths: tuple[float, ...],
-    growth: tuple[float, ...],
-    shift: float,
+    rest: Array, centre: tuple[float, ...], half_widths: tuple[float, ...], growth: tuple[float, ...], shift: float
 ) -> Array:
     """Modes that resize a feature along each axis, move it, and tilt it."""
     weight = _falloff(rest, centre, half_widths)

@@ -25,9 +25,7 @@ class Prior:
     def resampled(self, operator: sparse.csr_array, triangles: Array) -> "Prior":
         """The same model on the vertices that an (N, V) operator blends from this one's."""
         identity, expression = (
-            np.array([operator @ mode for mode in modes], np.float32).reshape(
-                len(modes), operator.shape[0], 3
-            )
+            np.array([operator @ mode for mode in modes], np.float32).reshape(len(modes), operator.shape[0], 3)
             for modes in (self.identity, self.expression)
         )
         return Prior(operator @ self.mean, triangles, identity, expression, self.expression_names)

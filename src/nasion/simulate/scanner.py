@@ -61,10 +61,7 @@ def draw_scanner(
     rng: np.random.Generator, *, spacing_mm: tuple[float, float] = (0.3, 3.0), turn_deg: float = 60.0
 ) -> Scanner:
     """A one-view scanner up to `turn_deg` off the front, or an ear-to-ear one, with faults drawn at random."""
-    yaw, pitch = (
-        np.clip(rng.normal(0, rng.choice([0.1, 0.55]) * turn_deg), -turn_deg, turn_deg),
-        rng.normal(-5, 10),
-    )
+    yaw, pitch = (np.clip(rng.normal(0, rng.choice([0.1, 0.55]) * turn_deg), -turn_deg, turn_deg), rng.normal(-5, 10))
     views: tuple[tuple[float, float], ...] = ((yaw, pitch),)
     if rng.random() < 0.5:
         yaw, pitch, apart = rng.normal(0, 4), rng.uniform(-28, 0), rng.uniform(30, 50)
@@ -101,25 +98,19 @@ def capture(subject: Subject, scanner: Scanner, rng: np.random.Generator) -> Cap
     views = [_view(subject, scanner, camera, directions, rng) for camera in cameras]
     starts = np.cumsum([0, *(len(view.corners) for view in views)])
     vertices = np.concatenate([view.scan.vertices for view in views])
-    triangles = np.concatenate(
-        [view.scan.triangles + start for view, start in zip(views, starts, strict=False)]
-    )
+    triangles = np.concatenate([view.scan.triangles + start for view, start in zip(views, starts, strict=False)])
     corners, weights = np.concatenate([v.corners for v in views]), np.concatenate([v.weights for v in views])
     return Capture(Scan(vertices, triangles), corners, weights)
 
 
-def _view(
-    subject: Subject, scanner: Scanner, camera: Array, directions: Array, rng: np.random.Generator
-) -> Capture:
+def _view(subject: Subject, scanner: Scanner, camera: Array, directions: Array, rng: np.random.Generator) -> Capture:
     """One camera's samples, less those that another of the (C, 3) `directions` sees better."""
     step, (half_width, bottom, top) = scanner.spacing_mm, scanner.window_mm
     # The window follows the head's centre, which lies behind the face.
     origin = camera @ [0, 0, -45] * [1, 1, 0] + [-half_width, top, 0] + rng.uniform(0, step, 3)
     to_pixels = np.array([1 / step, -1 / step, 1])
     screen = subject.vertices @ (camera.T * to_pixels) - origin * to_pixels
-    seen, weights = rasterise(
-        screen, subject.triangles, int((top - bottom) / step), int(2 * half_width / step)
-    )
+    seen, weights = rasterise(screen, subject.triangles, int((top - bottom) / step), int(2 * half_width / step))
     true_depth = paint(np.ascontiguousarray(screen[:, 2:]), subject.triangles, seen, weights)[..., 0]
     optics = paint(subject.optics, subject.triangles, seen, weights)
     depth, valid = _measure(true_depth, seen >= 0, optics, scanner, rng)
@@ -172,9 +163,7 @@ def _measure(
     closed = ndimage.grey_closing(depth[box], size=(2 * round(scanner.lip_fusion_mm / step / 2) + 1, 1))
     depth[box] += (2 * lips[box]).clip(max=1) * (closed - depth[box])
     box, mottle = around(eye), noise(5)
-    depth[box] += eye[box] * (
-        blurred(depth[box], scanner.eye_blur_mm) + 0.12 * scanner.eye_blur_mm * mottle[box]
-    )
+    depth[box] += eye[box] * (blurred(depth[box], scanner.eye_blur_mm) + 0.12 * scanner.eye_blur_mm * mottle[box])
     depth[box] += scanner.eye_bulge_mm * eye[box] ** 3
     depth += blurred(depth, scanner.blur_mm) + rng.uniform(0.1, 1.3) * hair * mottle
     depth += scanner.noise_mm * (0.85 * noise(0) + 0.5 * noise(3 * step))

@@ -44,17 +44,13 @@ class Mannequin:
         folded = np.column_stack([np.abs(rest[:, 0]), rest[:, 1]])
 
         def patch(centre: Array, half_widths: list[float]) -> Array:
-            return np.exp(-(mesh.lengths((folded - centre) / half_widths).clip(max=2) ** 4)) * (
-                rest[:, 2] > -35
-            )
+            return np.exp(-(mesh.lengths((folded - centre) / half_widths).clip(max=2) ** 4)) * (rest[:, 2] > -35)
 
         self._eyes, self._brows = patch(eye[:2], [19, 11]), patch(eye[:2] + np.array([1, 18]), [22, 5])
         self._lips = patch(corner[:2] * [0, 1], [corner[0] + 5, 8])
         self._muzzle = patch(corner[:2] * [0, 1], [corner[0] + 4, 12])
 
-    def dress(
-        self, head: Array, rng: np.random.Generator, *, size: float = 1.0, clutter: float = 1.0
-    ) -> Subject:
+    def dress(self, head: Array, rng: np.random.Generator, *, size: float = 1.0, clutter: float = 1.0) -> Subject:
         """Put hair and clothes on a (V, 3) head and scale it by `size`.
 
         `clutter` scales the chances of what hides parts of the inner face: fringes, beards and hands.
@@ -63,19 +59,9 @@ class Mannequin:
         wrinkles = 0.45 * rng.random() ** 2 * ripples(self._rest, rng.uniform(12, 30), rng)
         relief = hair + rng.uniform(0, 1.5) * self._brows + wrinkles
         # Hair stands away from the skull as a whole, or it would turn the ears inside out.
-        outward = mesh.unit(
-            head - [0, 10, -65] + 60 * mesh.vertex_normals(head, self._coarse) * (hair < 8)[:, None]
-        )
-        dark = np.maximum.reduce(
-            [self._mouth * 1.0, 0.7 * self._eyes, 0.6 * self._brows, (hair / 8).clip(max=0.8)]
-        )
-        fields = [
-            self._eyes,
-            self._lips,
-            (hair / 8).clip(max=1),
-            dark,
-            (hair < HAIR_THICKNESS_MM) & ~self._mouth,
-        ]
+        outward = mesh.unit(head - [0, 10, -65] + 60 * mesh.vertex_normals(head, self._coarse) * (hair < 8)[:, None])
+        dark = np.maximum.reduce([self._mouth * 1.0, 0.7 * self._eyes, 0.6 * self._brows, (hair / 8).clip(max=0.8)])
+        fields = [self._eyes, self._lips, (hair / 8).clip(max=1), dark, (hair < HAIR_THICKNESS_MM) & ~self._mouth]
         values = self.smooth @ np.column_stack([head + relief[:, None] * outward, *fields])
         triangles = self.triangles
         for vertices, roughness in _props(rng, clutter):
@@ -109,9 +95,7 @@ def ripples(points: Array, wavelength_mm: float, rng: np.random.Generator) -> Ar
     return np.sin(phases) @ np.full(8, 0.5, np.float32)
 
 
-def lump(
-    centre: Array, radii: Array, rng: np.random.Generator, *, upright: bool = False
-) -> tuple[Array, Array]:
+def lump(centre: Array, radii: Array, rng: np.random.Generator, *, upright: bool = False) -> tuple[Array, Array]:
     """The vertices and triangles of a random object, from a ball to a box and from smooth to crumpled."""
     ball, triangles = _sphere()
     shape = ball / np.linalg.norm(ball, rng.choice([2, 2, 3, 8]), axis=1, keepdims=True)

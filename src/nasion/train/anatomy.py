@@ -30,9 +30,7 @@ PROFILE = {
 }
 
 
-def label_regions(
-    vertices: Array, uv: Array, ibug_uv: Array, lid_uv: Array, nostril: Array, lips: Array
-) -> Array:
+def label_regions(vertices: Array, uv: Array, ibug_uv: Array, lid_uv: Array, nostril: Array, lips: Array) -> Array:
     """(V,) indices into `REGIONS`, the same on both sides. `lid_uv` outlines the left eye's opening."""
     x, y, z = np.abs(vertices[:, 0]), vertices[:, 1], vertices[:, 2]
     folded = np.column_stack([np.abs(uv[:, 0]), uv[:, 1]])

@@ -4,6 +4,7 @@ import copy
 import logging
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -31,15 +32,8 @@ def export(network: nn.Module, example: Tensor, path: Path, *, free_axes: tuple[
     model = program.model_proto
     graph = model.graph
     # The exporter's notes hold stack traces, and so the paths of whoever trained the network.
-    for item in (
-        model,
-        graph,
-        *graph.node,
-        *graph.input,
-        *graph.output,
-        *graph.value_info,
-        *graph.initializer,
-    ):
+    noted: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer]
+    for item in noted:
         del item.metadata_props[:]
     for stored in graph.initializer:
         values, name = numpy_helper.to_array(stored), stored.name

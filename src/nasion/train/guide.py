@@ -53,9 +53,7 @@ def train_guide(
     # The first shard's people are held out.
     held_out, *shards = sorted(run.folder.glob("shard-*.npz"))
     locator, guide = Locator(), Guide()
-    run.fit(
-        "locator", locator, [_locator_stage(run, locator, shards, held_out, locator_steps)], time_share=0.12
-    )
+    run.fit("locator", locator, [_locator_stage(run, locator, shards, held_out, locator_steps)], time_share=0.12)
     if run.leads:
         export(locator, torch.zeros(2, windows.PIXELS**2), out / "locator.onnx")
     run.fit("guide", guide, [_guide_stage(run, guide, shards, held_out, guide_steps)])
@@ -94,13 +92,9 @@ def _guide_stage(run: Run, guide: Guide, shards: list[Path], held_out: Path, ste
 
     def loss(rng: np.random.Generator) -> Tensor:
         picks = zip(
-            rng.integers(len(examples), size=GUIDE_BATCH),
-            rng.integers(2 * SHARD_SCANS, size=GUIDE_BATCH),
-            strict=True,
+            rng.integers(len(examples), size=GUIDE_BATCH), rng.integers(2 * SHARD_SCANS, size=GUIDE_BATCH), strict=True
         )
-        distances, labels = map(
-            np.array, zip(*((examples[s][0][k], examples[s][1][k]) for s, k in picks), strict=True)
-        )
+        distances, labels = map(np.array, zip(*((examples[s][0][k], examples[s][1][k]) for s, k in picks), strict=True))
         distances[::2], labels[::2] = distances[::2, :, ::-1].copy(), labels[::2, :, ::-1].copy()
         targets = run.tensor(labels).float()
         targets[::2, ..., 0] *= -1
@@ -147,11 +141,7 @@ def _guide_loss(outputs: Tensor, labels: Tensor) -> Tensor:
 def _locator_stage(run: Run, locator: Locator, shards: list[Path], held_out: Path, steps: int) -> Stage:
     def load(path: Path) -> list[tuple[Array, bool]]:
         with np.load(path) as shard:
-            return list(
-                zip(
-                    np.split(shard["points"], np.cumsum(shard["counts"])[:-1]), shard["has_face"], strict=True
-                )
-            )
+            return list(zip(np.split(shard["points"], np.cumsum(shard["counts"])[:-1]), shard["has_face"], strict=True))
 
     clouds, held = [example for path in shards for example in load(path)], load(held_out)
 
@@ -163,11 +153,7 @@ def _locator_stage(run: Run, locator: Locator, shards: list[Path], held_out: Pat
         for _ in range(2):
             with mixed_precision(run.device):
                 outputs.append(
-                    locator(
-                        run.tensor(
-                            np.concatenate([w.pictures(p) for w, p in zip(frames, points, strict=True)])
-                        )
-                    )
+                    locator(run.tensor(np.concatenate([w.pictures(p) for w, p in zip(frames, points, strict=True)])))
                 )
             corrections += [w.corrections() for w in frames]
             labels = [_classes(w, has_face) for w, (_, has_face) in zip(frames, batch, strict=True)]
@@ -175,8 +161,7 @@ def _locator_stage(run: Run, locator: Locator, shards: list[Path], held_out: Pat
             answers = np.split(outputs[-1].detach().cpu().numpy(), len(batch))
             # The likeliest faces and the likeliest mistakes go on, as they would in a search.
             order = [
-                np.argsort(-answer[:, 0] + 1e3 * (label == 1))
-                for answer, label in zip(answers, labels, strict=True)
+                np.argsort(-answer[:, 0] + 1e3 * (label == 1)) for answer, label in zip(answers, labels, strict=True)
             ]
             chosen = [np.concatenate([o[:14], o[-10:]]) for o in order]
             frames = [w[k].moved(answer[k, 1:]) for w, k, answer in zip(frames, chosen, answers, strict=True)]
@@ -187,12 +172,8 @@ def _locator_stage(run: Run, locator: Locator, shards: list[Path], held_out: Pat
         )
 
     def loss(rng: np.random.Generator) -> Tensor:
-        outputs, corrections, classes = judge(
-            [clouds[k] for k in rng.integers(len(clouds), size=LOCATOR_CLOUDS)], rng
-        )
-        surprise = functional.binary_cross_entropy_with_logits(
-            outputs[:, 0], (classes == 1).float(), reduction="none"
-        )
+        outputs, corrections, classes = judge([clouds[k] for k in rng.integers(len(clouds), size=LOCATOR_CLOUDS)], rng)
+        surprise = functional.binary_cross_entropy_with_logits(outputs[:, 0], (classes == 1).float(), reduction="none")
         return weighted_mean(surprise, classes >= 0) + 0.3 * weighted_mean(
             (outputs[:, 1:] - corrections).abs().sum(1), classes == 1
         )
@@ -219,18 +200,14 @@ def _random_windows(points: Array, rng: np.random.Generator, *, near: int = 36, 
     """Windows on the face at any roll, some of them nearly right, and windows facing out of anything else."""
     spread = np.where(np.arange(near) < 6, 0.2, 1.0)[:, None]
     close = points[np.argsort(mesh.lengths(points - windows.ANCHOR))[: max(len(points) // 12, 1)]]
-    centres = np.concatenate(
-        [close[rng.integers(len(close), size=near)], points[rng.integers(len(points), size=far)]]
-    )
+    centres = np.concatenate([close[rng.integers(len(close), size=near)], points[rng.integers(len(points), size=far)]])
     centres[:near] = windows.ANCHOR + spread * (centres[:near] - windows.ANCHOR + rng.normal(0, 4, (near, 3)))
     tilts = spread * rng.normal(0, 0.42, (near, 3)) * [1, 1, 0]
     rolls = spread**2 * rng.uniform(-np.pi, np.pi, (near, 1)) * [0, 0, 1]
     on_face = rotation_from_vector(rolls) @ rotation_from_vector(tilts)
     axes = rng.normal(0, 0.01, (far, 3, 3))
     normals = np.linalg.eigh(cloud.neighbourhoods(points[::3].copy(), centres[near:], 50.0)[2])[1][..., 0]
-    axes[:, 2] = (
-        normals * np.sign(mesh.dots(normals, centres[near:] - [0, 0, -80]) + rng.normal(0, 50, far))[:, None]
-    )
+    axes[:, 2] = normals * np.sign(mesh.dots(normals, centres[near:] - [0, 0, -80]) + rng.normal(0, 50, far))[:, None]
     scales = np.concatenate([np.exp(spread[:, 0] * rng.uniform(-0.5, 0.5, near)), rng.lognormal(0, 0.5, far)])
     return Windows(centres, np.concatenate([on_face, nearest_rotation(axes)]), scales)
 

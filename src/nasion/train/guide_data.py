@@ -78,9 +78,7 @@ class ShardMaker:
         values = np.zeros((len(subject.vertices), 7))
         values[: len(rest), :3], values[: len(rest), 3], values[: len(rest), 4] = rest, weight, weight > 0
         values[:, 4] *= subject.skin
-        values[: len(rest), 5] = np.interp(
-            rest[:, 0], template.vertices[template.lips[:, 0], 0], sitting.lip_gaps
-        )
+        values[: len(rest), 5] = np.interp(rest[:, 0], template.vertices[template.lips[:, 0], 0], sitting.lip_gaps)
         values[:, 6] = subject.optics[:, 1]
         values = mesh.interpolate(values, seen.corners, seen.weights)
         examples = []
@@ -90,21 +88,15 @@ class ShardMaker:
             vertices = template.pose_of(sitting.truth).then(error)(seen.scan.vertices)
             if lost and len(vertices):
                 turn = mesh.unit(turn) * rng.uniform(1.1, np.pi)
-                vertices = (
-                    _spoilt(vertices, rng) if rng.random() < 0.6 else vertices @ rotation_from_vector(turn)
-                )
-                vertices += (
-                    windows.ANCHOR - vertices[np.argmax(vertices[:, 2] - np.abs(vertices[:, :2]).sum(1))]
-                )
+                vertices = _spoilt(vertices, rng) if rng.random() < 0.6 else vertices @ rotation_from_vector(turn)
+                vertices += windows.ANCHOR - vertices[np.argmax(vertices[:, 2] - np.abs(vertices[:, :2]).sum(1))]
             image = range_map.range_map(vertices, seen.scan.triangles, values)
             distances, blocks = image[..., 0], range_map.halve(image[..., 1:])
             solid, skin = range_map.solid(distances), blocks[..., 4] * (not lost)
             flow = blocks[..., :3] - range_map.halve(range_map.surface_points(distances))
             clean = solid & (skin > 0.95)
             gap = np.where(clean & (blocks[..., 6] > 0.3), np.log1p(blocks[..., 5].clip(min=0)), -1)
-            labels = np.dstack(
-                [flow * clean[..., None], blocks[..., 3] * clean, np.where(solid, skin, -1), gap]
-            )
+            labels = np.dstack([flow * clean[..., None], blocks[..., 3] * clean, np.where(solid, skin, -1), gap])
             examples.append((np.round(100 * distances).astype(np.int16), labels.astype(np.float16)))
         return examples
 
@@ -112,21 +104,14 @@ class ShardMaker:
         """Points in the face frame, and whether they show enough of a face to be found."""
         template, sitting = self._studio.template, self._studio.sit(rng)
         scanner = draw_scanner(rng, spacing_mm=(2.5, 4.0), turn_deg=90)
-        views = [
-            scanner.views_deg,
-            ((rng.uniform(110, 250), rng.normal(0, 25)),),
-            ((0, -10), (120, 15), (240, 15)),
-        ]
+        views = [scanner.views_deg, ((rng.uniform(110, 250), rng.normal(0, 25)),), ((0, -10), (120, 15), (240, 15))]
         kind = rng.choice(3, p=[0.7, 0.1, 0.2])
         wide = (260.0, -300.0, 200.0) if rng.random() < 0.4 else scanner.window_mm
         seen = capture(sitting.subject, replace(scanner, views_deg=views[kind], window_mm=wide), rng)
         points = template.pose_of(sitting.truth)(seen.scan.vertices)
         for _ in range(rng.poisson(1.0)):
             # Furniture, seen from one side, and never where the face is.
-            centre, radii = (
-                mesh.unit(rng.normal(size=3)) * rng.uniform(300, 420),
-                np.exp(rng.uniform(3, 5, 3)),
-            )
+            centre, radii = (mesh.unit(rng.normal(size=3)) * rng.uniform(300, 420), np.exp(rng.uniform(3, 5, 3)))
             vertices, triangles = lump(centre, radii, rng)
             areas = mesh.lengths(mesh.area_vectors(vertices, triangles))
             chosen, weights = mesh.sample_surface(areas, int(areas.sum() / 10), rng)
@@ -143,10 +128,7 @@ def _spoilt(points: Array, rng: np.random.Generator) -> Array:
     if kind != "wall":
         return points * rng.uniform(2.6, 5) ** (1 if kind == "giant" else -1)
     wall = points * [rng.uniform(0.7, 2), rng.uniform(0.7, 2), 0]
-    wall[:, 2] = (
-        rng.uniform(2, 22) * ripples(wall, rng.uniform(50, 300), rng)
-        - rng.uniform(0, 0.008) * wall[:, 0] ** 2
-    )
+    wall[:, 2] = rng.uniform(2, 22) * ripples(wall, rng.uniform(50, 300), rng) - rng.uniform(0, 0.008) * wall[:, 0] ** 2
     wall[:, 2] += rng.uniform(0, 5) * ripples(wall, rng.uniform(10, 40), rng) + rng.normal(
         0, rng.uniform(0, 3), len(wall)
     )

@@ -24,9 +24,7 @@ class Locator(nn.Module):
 
     def forward(self, pictures: Tensor) -> Tensor:
         seen = (pictures > 0).float()
-        hidden = functional.relu(
-            self.first(torch.cat([seen - 0.5, 5 * seen * (pictures - 1.85)], dim=1))
-        ).float()
+        hidden = functional.relu(self.first(torch.cat([seen - 0.5, 5 * seen * (pictures - 1.85)], dim=1))).float()
         for block in self.blocks:
             hidden = hidden + block(hidden)
         with torch.autocast(pictures.device.type, enabled=False):
@@ -60,14 +58,11 @@ class Guide(nn.Module):
         fine, *coarser = widths
         self.stem = Convolution(16, fine)
         self.down = nn.ModuleList(
-            nn.Sequential(Convolution(a, b, stride=2), Convolution(b, b))
-            for a, b in zip(widths, coarser, strict=False)
+            nn.Sequential(Convolution(a, b, stride=2), Convolution(b, b)) for a, b in zip(widths, coarser, strict=False)
         )
         # Learnt per pixel: the map is aligned, so where a pixel lies says much about what it is.
         sizes = [range_map.SIZE >> level for level in range(1, len(widths) + 1)]
-        self.places = nn.ParameterList(
-            torch.zeros(1, s, s, w) for s, w in zip(sizes[1:], coarser, strict=True)
-        )
+        self.places = nn.ParameterList(torch.zeros(1, s, s, w) for s, w in zip(sizes[1:], coarser, strict=True))
         self.bottom = nn.Sequential(Convolution(widths[-1], widths[-1]), Convolution(widths[-1], widths[-1]))
         self.whole = nn.Sequential(nn.Linear(widths[-1], 128), nn.ReLU(), nn.Linear(128, widths[-1]))
         self.narrow = nn.ModuleList(Convolution(b, a, size=1) for a, b in zip(widths, coarser, strict=False))
@@ -93,9 +88,7 @@ class Guide(nn.Module):
                 image = image + self.more[k - 1](image)
             if k == 2:
                 # The smooth part of the flow is read off here, which leaves the fine levels the detail.
-                smooth = functional.interpolate(
-                    self.coarse_head(image).float(), scale_factor=4, mode="bilinear"
-                )
+                smooth = functional.interpolate(self.coarse_head(image).float(), scale_factor=4, mode="bilinear")
         outputs = self.head(image.permute(0, 2, 3, 1)).float()
         return (outputs + functional.pad(smooth.permute(0, 2, 3, 1), (0, 3))) * self.units
 
@@ -110,6 +103,4 @@ def _relief(distances: Tensor) -> Tensor:
     across = (distances[:, :, 1:] - distances[:, :, :-1]) * seen[:, :, 1:] * seen[:, :, :-1]
     down = (distances[:, 1:] - distances[:, :-1]) * seen[:, 1:] * seen[:, :-1]
     slopes = [functional.pad(across, (0, 1)), functional.pad(down, (0, 0, 0, 1))]
-    return torch.stack(
-        [seen - 0.5, seen * (distances - 85) / 20, *(3 * s / (2 + s.abs()) for s in slopes)], 1
-    )
+    return torch.stack([seen - 0.5, seen * (distances - 85) / 20, *(3 * s / (2 + s.abs()) for s in slopes)], 1)

@@ -38,9 +38,7 @@ class Stars:
         """A random few, on which a loss has the same expectation as on all."""
         if count is None:
             return self
-        chosen = torch.as_tensor(
-            rng.choice(len(self.centres), count, replace=False), device=self.centres.device
-        )
+        chosen = torch.as_tensor(rng.choice(len(self.centres), count, replace=False), device=self.centres.device)
         return Stars(*(part[chosen] for part in vars(self).values()))
 
     def measure(self, faces: Tensor) -> tuple[Tensor, Tensor]:
@@ -52,9 +50,7 @@ class Stars:
             .split([1, self.first.shape[1], self.first.shape[1]], dim=1)
         )
         (ax, ay, az), (bx, by, bz) = (first - centre).unbind(2), (second - centre).unbind(2)
-        normals = torch.stack(
-            [(ay * bz - az * by).sum(1), (az * bx - ax * bz).sum(1), (ax * by - ay * bx).sum(1)], 1
-        )
+        normals = torch.stack([(ay * bz - az * by).sum(1), (az * bx - ax * bz).sum(1), (ax * by - ay * bx).sum(1)], 1)
         return normals * (normals.square().sum(1, keepdim=True) + 1e-10).rsqrt(), (
             ax * ax + ay * ay + az * az + 1e-6
         ).sqrt()
@@ -80,9 +76,7 @@ def edge_loss(lengths: Tensor, truth: Tensor, stars: Stars) -> Tensor:
     return weighted_mean((lengths - truth).abs() / truth.clamp(min=0.5), stars.real[..., None])
 
 
-def chamfer_loss(
-    face: Tensor, points: Tensor, nearest_point: Array, nearest_vertex: Array, flying_mm: float
-) -> Tensor:
+def chamfer_loss(face: Tensor, points: Tensor, nearest_point: Array, nearest_vertex: Array, flying_mm: float) -> Tensor:
     """Equation 5, as means, between a (V, 3) face and (N, 3) points, given each one's nearest in the other.
 
     Pairs farther apart than `flying_mm` do not count. The neighbours come from k-d trees, so there is no
@@ -107,7 +101,5 @@ class MouthLaplacian:
         self._weights = torch.as_tensor(mean.data, device=device).float()[:, None, None]
 
     def __call__(self, faces: Tensor) -> Tensor:
-        bends = faces[self._mouth].index_add(
-            0, self._rows, -self._weights * faces.index_select(0, self._columns)
-        )
+        bends = faces[self._mouth].index_add(0, self._rows, -self._weights * faces.index_select(0, self._columns))
         return bends.square().sum(1).mean(0).sqrt().mean()

@@ -88,12 +88,7 @@ def make_template(head: IctHead) -> tuple[Template, sparse.csr_array]:
     vertices[lips] += 0.45 * (vertices[lips[:, ::-1]] - vertices[lips]) * [0, 1, 0]
     ibug_uv = mask.uv[mask.landmarks]
     regions = label_regions(
-        vertices,
-        uv,
-        ibug_uv,
-        np.concatenate([mask.uv[c] for c in mask.lids]),
-        lift(uv) @ mask.nostril > 0.5,
-        lips,
+        vertices, uv, ibug_uv, np.concatenate([mask.uv[c] for c in mask.lids]), lift(uv) @ mask.nostril > 0.5, lips
     )
     landmarks = find_landmarks(vertices, triangles, uv, ibug_uv, lips)
     texture_uv = 0.5 + 0.98 * (uv - (uv.min(axis=0) + uv.max(axis=0)) / 2) / np.ptp(uv, axis=0).max()
@@ -107,12 +102,8 @@ def _cut_mask(head: IctHead) -> Mask:
     triangles = triangles[np.repeat(prior.triangles.max(axis=1) < FACE_END, 4)]
     vertices = smooth @ (prior.mean + JAW_OPENING * prior.expression[prior.expression_names.index("jawOpen")])
     ends = mesh.edges(triangles)[0]
-    graph = operators.adjacency(
-        ends, len(vertices), mesh.lengths(vertices[ends[:, 0]] - vertices[ends[:, 1]])
-    )
-    openings = [
-        [_walk(graph, head.landmarks[list(c)]) for c in pair] for pair in (RIGHT_EYE, LEFT_EYE, MOUTH)
-    ]
+    graph = operators.adjacency(ends, len(vertices), mesh.lengths(vertices[ends[:, 0]] - vertices[ends[:, 1]]))
+    openings = [[_walk(graph, head.landmarks[list(c)]) for c in pair] for pair in (RIGHT_EYE, LEFT_EYE, MOUTH)]
 
     cut = np.concatenate([chain for opening in openings for chain in opening])
     piece = connected_components(operators.adjacency(ends[~np.isin(ends, cut).any(axis=1)], len(vertices)))[1]
@@ -146,9 +137,7 @@ def _bridge(vertices: Array, upper: Array, lower: Array) -> Array:
     """A strip of upright triangles between two chains that share their ends."""
     triangles, i, j = [(upper[0], lower[1], upper[1])], 1, 1
     while i < len(upper) - 2 or j < len(lower) - 2:
-        if j == len(lower) - 2 or (
-            i < len(upper) - 2 and vertices[upper[i + 1], 0] < vertices[lower[j + 1], 0]
-        ):
+        if j == len(lower) - 2 or (i < len(upper) - 2 and vertices[upper[i + 1], 0] < vertices[lower[j + 1], 0]):
             triangles.append((upper[i], lower[j], upper[i + 1]))
             i += 1
         else:
@@ -183,9 +172,7 @@ def _fixed_curves(mask: Mask) -> dict[str, Array]:
 
     def spaced(chain: Array, count: int | None = None) -> Array:
         points = mask.vertices[chain]
-        steps = mesh.lengths(np.diff(points, axis=0)) / _edge_length_mm(
-            points[1:], mask.vertices[mask.landmarks]
-        )
+        steps = mesh.lengths(np.diff(points, axis=0)) / _edge_length_mm(points[1:], mask.vertices[mask.landmarks])
         along = np.concatenate([[0], np.cumsum(steps)])
         stations = np.linspace(0, along[-1], count or round(along[-1]) + 1)
         return np.column_stack([np.interp(stations, along, coordinate) for coordinate in uv[chain].T])
@@ -213,9 +200,7 @@ def _spread(mask: Mask, fixed: Array, count: int, rng: np.random.Generator) -> A
     skin = mask.triangles[~np.isin(mask.triangles, np.concatenate(mask.lips)).all(axis=1)]
     corners = mask.vertices[skin]
     edge_mm = _edge_length_mm(corners.mean(axis=1), mask.vertices[mask.landmarks])
-    share = (
-        mesh.lengths(mesh.area_vectors(mask.vertices, skin)) / edge_mm**2 * (corners[..., 0].mean(axis=1) > 0)
-    )
+    share = mesh.lengths(mesh.area_vectors(mask.vertices, skin)) / edge_mm**2 * (corners[..., 0].mean(axis=1) > 0)
     flat_areas = mesh.lengths(mesh.area_vectors(np.pad(mask.uv, ((0, 0), (0, 1))), skin))
     chosen, weights = mesh.sample_surface(share, LLOYD_SAMPLES, rng)
     samples = mesh.interpolate(mask.uv, skin[chosen], weights)

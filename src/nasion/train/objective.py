@@ -35,39 +35,23 @@ class Diet:
 
 class Objective:
     def __init__(
-        self,
-        network: ShapeNetwork,
-        recipe: Recipe,
-        template: Template,
-        bank: Bank,
-        scans: list[RealScan],
-        run: Run,
+        self, network: ShapeNetwork, recipe: Recipe, template: Template, bank: Bank, scans: list[RealScan], run: Run
     ) -> None:
-        self.network, self.recipe, self.template, self.bank, self.scans = (
-            network,
-            recipe,
-            template,
-            bank,
-            scans,
-        )
+        self.network, self.recipe, self.template, self.bank, self.scans = (network, recipe, template, bank, scans)
         self.tensor = run.tensor
         self.stars, self.laplacian = (
             losses.Stars.of(template, run.device),
             losses.MouthLaplacian(template, run.device),
         )
         neutrals = [scan for scan in scans if scan.is_neutral]
-        self._pools = {
-            only: (pool, chances(pool)) for only, pool in ((True, neutrals), (False, scans)) if pool
-        }
+        self._pools = {only: (pool, chances(pool)) for only, pool in ((True, neutrals), (False, scans)) if pool}
 
     def __call__(self, diet: Diet, rng: np.random.Generator) -> Tensor:
         recipe, real_count = self.recipe, 0
         if diet.mixed and diet.neutral in self._pools:
             real_count = int(recipe.batch / 2 + rng.random())
         drawn = [self.bank.draw(rng, neutral=diet.neutral) for _ in range(recipe.batch - real_count)]
-        known = [
-            (scan_points(face, self.template, recipe.points, rng), person, face) for person, face, _ in drawn
-        ]
+        known = [(scan_points(face, self.template, recipe.points, rng), person, face) for person, face, _ in drawn]
         unlabelled = []
         for _ in range(real_count):
             pool, weights = self._pools[diet.neutral]
@@ -104,10 +88,7 @@ class Objective:
                 total = total + NEUTRAL_WEIGHT * losses.vertex_loss(neutrals[..., : len(known)], people)
                 total = total + ANCHOR_WEIGHT * losses.vertex_loss(anchored, truth[..., :anchors])
         if unlabelled:
-            total = (
-                total
-                + self._unsupervised(guesses, unlabelled, stars, diet.rays) * len(unlabelled) / recipe.batch
-            )
+            total = total + self._unsupervised(guesses, unlabelled, stars, diet.rays) * len(unlabelled) / recipe.batch
         return total
 
     def typical_codes(self, count: int) -> tuple[Array, Array]:
@@ -135,11 +116,7 @@ class Objective:
         return scan.inputs[rng.choice(len(scan.inputs), self.recipe.points, replace=False)]
 
     def _batch(self, faces: list[Array]) -> Tensor:
-        return (
-            self.tensor(np.array(faces, np.float32).reshape(len(faces), -1))
-            .T.contiguous()
-            .view(-1, 3, len(faces))
-        )
+        return self.tensor(np.array(faces, np.float32).reshape(len(faces), -1)).T.contiguous().view(-1, 3, len(faces))
 
     @cached_property
     def _blends(self) -> Bank:
@@ -162,9 +139,7 @@ class Objective:
         recipe, centres = self.recipe, stars.centres.cpu().numpy()
         normals, lengths = stars.measure(faces)
         chamfer, seen_normals, counted = faces.new_zeros(()), [], []
-        for scan, face, own_normals in zip(
-            scans, faces.unbind(2), normals.detach().cpu().numpy().T, strict=True
-        ):
+        for scan, face, own_normals in zip(scans, faces.unbind(2), normals.detach().cpu().numpy().T, strict=True):
             vertices = face.detach().cpu().numpy()
             if not np.isfinite(vertices).all():
                 return face.sum()
@@ -174,9 +149,7 @@ class Objective:
             # A search that finds nothing returns one past the end; any pair in its place is as far apart.
             nearest_point, nearest_vertex = nearest_point % len(scan.points), nearest_vertex % len(vertices)
             points = self.tensor(scan.points[:, :3])
-            chamfer = chamfer + losses.chamfer_loss(
-                face, points, nearest_point, nearest_vertex, recipe.flying_mm
-            )
+            chamfer = chamfer + losses.chamfer_loss(face, points, nearest_point, nearest_vertex, recipe.flying_mm)
             seen, found = scan.points[nearest_point[centres], 3:], np.isfinite(gaps[centres])
             if rays:
                 seen, found = scan.normals_along_rays(vertices[centres], own_normals.T, recipe.flying_mm)

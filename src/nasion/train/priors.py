@@ -26,10 +26,7 @@ def prior_on_template(path: Path, template: Template, base: Path | None) -> Prio
         return _bind(*_read_linear(path), FaceModel.load(base))
     head = read_ict(path)
     made, binding = make_template(head)
-    if (
-        made.vertices.shape != template.vertices.shape
-        or np.abs(made.vertices - template.vertices).max() > 0.05
-    ):
+    if made.vertices.shape != template.vertices.shape or np.abs(made.vertices - template.vertices).max() > 0.05:
         # Lloyd's method can settle differently on another machine, so the kit is then treated as any prior.
         prior = head.prior
         return _bind(
@@ -46,15 +43,10 @@ def _read_linear(path: Path) -> tuple[Scan, Array, Array, tuple[str, ...]]:
     try:
         with np.load(path) as stored:
             mean = Scan(stored["mean"], stored["triangles"])
-            identity, expression = (
-                stored["identity"].astype(np.float32),
-                stored["expression"].astype(np.float32),
-            )
+            identity, expression = (stored["identity"].astype(np.float32), stored["expression"].astype(np.float32))
             names = tuple(stored["expression_names"].tolist()) if "expression_names" in stored else ()
     except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile, NasionError) as error:
-        raise ReadError(
-            f"{path}: not an .npz file of mean, triangles, identity and expression ({error})"
-        ) from error
+        raise ReadError(f"{path}: not an .npz file of mean, triangles, identity and expression ({error})") from error
     for name, modes in (("identity", identity), ("expression", expression)):
         if modes.shape[1:] != mean.vertices.shape or not len(modes) or not np.isfinite(modes).all():
             raise ReadError(

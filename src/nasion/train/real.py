@@ -21,7 +21,7 @@ from nasion.geometry import mesh
 from nasion.geometry.tree import TriangleTree
 from nasion.io import Input, atomic_write, read
 from nasion.model.face_model import FaceModel
-from nasion.registration.pipeline import register_aligned, without_missing_points
+from nasion.registration.pipeline import register_aligned
 from nasion.train.recipe import Recipe
 from nasion.train.run import Run
 
@@ -59,9 +59,7 @@ class RealScan:
         with np.load(self.path) as stored:
             vertices, triangles, normals = stored["vertices"], stored["triangles"], stored["normals"]
         hits = TriangleTree(vertices, triangles).cast(starts, directions, within=reach_mm)
-        return mesh.unit(
-            mesh.interpolate(normals, triangles[hits.triangle], hits.weights)
-        ), hits.triangle >= 0
+        return mesh.unit(mesh.interpolate(normals, triangles[hits.triangle], hits.weights)), hits.triangle >= 0
 
 
 def prepare_scans(items: Sequence[Input], base: Path | None, recipe: Recipe, run: Run) -> list[RealScan]:
@@ -70,9 +68,7 @@ def prepare_scans(items: Sequence[Input], base: Path | None, recipe: Recipe, run
     if run.leads:
         outcomes, reserved = [], (1 - TIME_SHARE) * run.seconds_left()
         job = partial(_prepare, base, recipe, cache)
-        for outcome in ordered_map(
-            job, items, jobs=run.options.jobs, on_crash=lambda _: "its worker crashed"
-        ):
+        for outcome in ordered_map(job, items, jobs=run.options.jobs, on_crash=lambda _: "its worker crashed"):
             outcomes.append(outcome)
             if len(outcomes) % 100 == 0:
                 run.report(f"prepared {len(outcomes):,} of {len(items):,} scans")
@@ -86,9 +82,7 @@ def prepare_scans(items: Sequence[Input], base: Path | None, recipe: Recipe, run
         ):
             csv.writer(file).writerows([("input", "reason"), *(map(as_text, row) for row in left_out)])
         if left_out:
-            run.report(
-                f"left out {len(left_out):,} of {len(items):,} scans: see {run.folder / 'left-out.csv'}"
-            )
+            run.report(f"left out {len(left_out):,} of {len(items):,} scans: see {run.folder / 'left-out.csv'}")
     run.wait_for_all()
     paths = [(item, _cache_path(cache, item, model)) for item in items if item.path.is_file()]
     scans = [_load(item, path) for item, path in paths if path.exists()]
@@ -109,9 +103,7 @@ def split_by_subject(scans: list[RealScan], seed: int) -> tuple[list[RealScan], 
     for subject in sorted(counts, key=lambda name: hashlib.sha256(f"{seed}/{name!a}".encode()).digest())[:-1]:
         if sum(counts[name] for name in held) < min(VALIDATION_SHARE * len(scans), MOST_VALIDATION_SCANS):
             held.add(subject)
-    return [s for s in scans if s.subject not in held], [s for s in scans if s.subject in held][
-        :MOST_VALIDATION_SCANS
-    ]
+    return [s for s in scans if s.subject not in held], [s for s in scans if s.subject in held][:MOST_VALIDATION_SCANS]
 
 
 def chances(scans: Sequence[RealScan]) -> Array:
@@ -133,13 +125,13 @@ def _prepare(base: Path | None, recipe: Recipe, cache: Path, item: Input) -> str
     if item.path.is_file() and _cache_path(cache, item, model).exists():
         return ""
     try:
-        found = align(without_missing_points(read(item.path))[0], model)
+        found = align(read(item.path), model)
         result = register_aligned(found, model, resolution=recipe.resolution)
     except NasionError as error:
         return str(error)
     if result.status == "fail":
         return result.reason
-    surface = face_surface(found)
+    surface = face_surface(found.survey)
     inputs = sample_points(surface, max(STORED_POINTS, recipe.points), np.random.default_rng(0))
     # The encoder sees a face aligned as it stands; the decoders draw it where the neutral face would be aligned.
     face = model.decode(result.codes, resolution=recipe.resolution).vertices
@@ -147,7 +139,7 @@ def _prepare(base: Path | None, recipe: Recipe, cache: Path, item: Input) -> str
     to_neutral = model.template.pose_of(face[: len(model.template.vertices)]).inverse()
     vertices = to_neutral(surface.vertices)
     arrays = {
-        "registered": to_neutral(found.pose(result.vertices)),
+        "registered": to_neutral(result.pose(result.vertices)),
         "motion": motion,
         "moved_mm": mesh.lengths(motion)[model.template.at(recipe.resolution).inner].mean(),
         "inputs": inputs,
@@ -156,7 +148,9 @@ def _prepare(base: Path | None, recipe: Recipe, cache: Path, item: Input) -> str
         "normals": outward_normals(vertices, surface.triangles),
     }
     with atomic_write(_cache_path(cache, item, model)) as path:
-        np.savez(path, triangles=surface.triangles, **{k: np.float32(a) for k, a in arrays.items()})
+        np.savez(
+            path, triangles=surface.triangles, allow_pickle=False, **{k: np.asarray(a, "f4") for k, a in arrays.items()}
+        )
     return ""
 
 
@@ -167,11 +161,5 @@ def _load(item: Input, path: Path) -> RealScan:
         # An estimate of neutrality may be wrong, so only a label overrules the expression that was found.
         neutral = registered if item.neutral else registered - stored["motion"]
         return RealScan(
-            path,
-            item.subject or item.name,
-            is_neutral,
-            registered,
-            neutral,
-            stored["points"],
-            stored["inputs"],
+            path, item.subject or item.name, is_neutral, registered, neutral, stored["points"], stored["inputs"]
         )

@@ -89,9 +89,7 @@ class Run:
         record = folder / "settings.json"
         if record.exists():
             if not options.resume:
-                raise TrainingError(
-                    f"{folder} holds an earlier training; add --resume, or name another folder"
-                )
+                raise TrainingError(f"{folder} holds an earlier training; add --resume, or name another folder")
             earlier = json.loads(record.read_text(encoding="utf-8"))
             if changed := [name for name, value in self.settings.items() if earlier.get(name) != value]:
                 raise TrainingError(f"cannot resume {folder}: it was begun with other {', '.join(changed)}")
@@ -170,17 +168,13 @@ class Run:
                 group["lr"] = peak * stage.rate(state["progress"])
             network.train()
             network.zero_grad()
-            loss = stage.loss(
-                np.random.default_rng([self.options.seed, state["stage"], state["step"], self.rank])
-            )
+            loss = stage.loss(np.random.default_rng([self.options.seed, state["stage"], state["step"], self.rank]))
             loss.backward()
             by_clock = first + (1 - first) * (time.monotonic() - began) / max(seconds, 1e-9)
             value, by_clock = self._share(parameters, [loss.item(), by_clock])
             if not math.isfinite(value + nn.utils.clip_grad_norm_(parameters, 10.0).item()):
                 kept = f"the last good checkpoint is {path}" if path.exists() else "nothing was saved"
-                raise TrainingError(
-                    f"the loss diverged at step {state['step'] + 1} of '{stage.name}'; {kept}"
-                )
+                raise TrainingError(f"the loss diverged at step {state['step'] + 1} of '{stage.name}'; {kept}")
             # Saved between the check and the update, so that a checkpoint has always given a finite loss.
             if time.monotonic() - saved > CHECKPOINT_SECONDS:
                 self._save(path, network, optimisers, state)
@@ -259,9 +253,7 @@ def _device(name: str) -> torch.device:
         raise TrainingError(f"there is no device {name!r}; use cpu or cuda") from error
     if device.type == "cuda":
         if not torch.cuda.is_available():
-            raise TrainingError(
-                "this PyTorch finds no CUDA device; install a CUDA build, or use --device cpu"
-            )
+            raise TrainingError("this PyTorch finds no CUDA device; install a CUDA build, or use --device cpu")
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", device.index or 0)))
         torch.cuda.set_device(device)
     return device
@@ -276,16 +268,14 @@ def _load(path: Path, network: nn.Module) -> tuple[dict[str, Any], dict[str, Ten
     with np.load(path) as stored:
 
         def under(prefix: str) -> dict[str, Tensor]:
-            return {
-                k.removeprefix(prefix): torch.from_numpy(stored[k]) for k in stored if k.startswith(prefix)
-            }
+            return {k.removeprefix(prefix): torch.from_numpy(stored[k]) for k in stored if k.startswith(prefix)}
 
         network.load_state_dict(under("network/"))
         return json.loads(str(stored["state"])), under("optimiser/")
 
 
 def muon_and_adam(
-    parameters: Iterable[nn.Parameter], rate: float, *, weight_decay: float = 0.02
+    parameters: Iterable[Tensor], rate: float, *, weight_decay: float = 0.02
 ) -> list[torch.optim.Optimizer]:
     """Muon for the hidden layers' matrices, where it needs far fewer steps than Adam, and Adam for the rest."""
     parameters = list(parameters)

@@ -4,7 +4,6 @@ import json
 import shutil
 from collections.abc import Iterable
 from dataclasses import asdict, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,16 +21,15 @@ from nasion.train.objective import Diet, Objective
 from nasion.train.pictures import plot_history
 from nasion.train.priors import prior_on_template
 from nasion.train.real import RealScan, prepare_scans, split_by_subject
-from nasion.train.recipe import EPOCH_FACES, Recipe
-from nasion.train.run import Options, Run, Stage, muon_and_adam, warm_up_and_decay
+from nasion.train.recipe import Recipe
+from nasion.train.run import Options, Run
+from nasion.train.schedule import stages
 from nasion.train.shape_networks import ShapeNetwork
 from nasion.train.synthetic import Bank, draw_faces, faces_of_model, principal_components
 from nasion.train.validation import HELD_OUT_FACES, Validation
 
 # A model keeps this many expression codes to sample from, since a normal distribution would not do for them.
 KEPT_EXPRESSIONS = 512
-# The decoders' bases begin as principal components, and need much smaller steps than the layers.
-BASIS_RATE_SHARE = 0.2
 # What must be the same in a recipe for a model to be adapted with it.
 ARCHITECTURE = (
     "identity_size",
@@ -66,9 +64,7 @@ def train_shape(
     """
     out, options, items = Path(out), options or Options(), find_inputs(scans)
     if not items and prior is None:
-        raise TrainingError(
-            "there are no scans to learn from; name some, or train --from-scratch with a --prior"
-        )
+        raise TrainingError("there are no scans to learn from; name some, or train --from-scratch with a --prior")
     if (out / "shape.npz").exists() and not (options.resume and (out / "training").is_dir()):
         raise TrainingError(f"{out} already holds a model; name another folder")
     model = None if prior else FaceModel.load(base)
@@ -81,9 +77,7 @@ def train_shape(
         "guide": file_hash(out / "guide.onnx"),
     }
     run, rng = Run(out / "training", options, settings), np.random.default_rng(options.seed)
-    training, held_out = (
-        split_by_subject(prepare_scans(items, base, recipe, run), options.seed) if items else ([], [])
-    )
+    training, held_out = split_by_subject(prepare_scans(items, base, recipe, run), options.seed) if items else ([], [])
 
     if model is None:
         assert prior is not None
@@ -93,7 +87,7 @@ def train_shape(
     output = template.at(recipe.resolution)
     objective = Objective(network, recipe, output, bank[HELD_OUT_FACES:], training, run)
     validation = Validation(network, recipe, output, bank[:HELD_OUT_FACES], held_out, run)
-    run.fit("shape", network, _stages(objective, validation, run, adapting=model is not None))
+    run.fit("shape", network, stages(objective, validation, run, adapting=model is not None))
     if run.leads:
         facts = {
             "scans": len(training),
@@ -117,9 +111,7 @@ def recipe_of(model: FaceModel) -> Recipe:
 def _take_guide(source: Path, out: Path) -> Template:
     for name in GUIDE_FILES:
         if not (source / name).is_file():
-            raise TrainingError(
-                f"{source} has no {name}; name a model's folder, or one from `nasion train guide`"
-            )
+            raise TrainingError(f"{source} has no {name}; name a model's folder, or one from `nasion train guide`")
         if not (out / name).exists():
             with atomic_write(out / name) as path:
                 shutil.copyfile(source / name, path)
@@ -170,82 +162,25 @@ def _from_prior(
 
 def _from_model(model: FaceModel, recipe: Recipe, rng: np.random.Generator) -> tuple[ShapeNetwork, Bank]:
     if changed := [name for name in ARCHITECTURE if getattr(recipe, name) != getattr(recipe_of(model), name)]:
-        raise TrainingError(
-            f"a model cannot be adapted to another {changed[0]}; train --from-scratch with a --prior"
-        )
+        raise TrainingError(f"a model cannot be adapted to another {changed[0]}; train --from-scratch with a --prior")
     network = ShapeNetwork(recipe, torch.from_numpy(model.mean))
     with np.load(model.folder / "shape.npz") as stored:
-        weights = {
-            name: torch.from_numpy(stored[name]).float() for name in network.state_dict() if name in stored
-        }
+        weights = {name: torch.from_numpy(stored[name]).float() for name in network.state_dict() if name in stored}
     for name, decoder in (("identity", network.identity), ("expression", network.expression)):
         decoder.start_from(weights.pop(f"{name}.basis").flatten(0, 1))
     network.load_state_dict(weights, strict=False)
     return network, faces_of_model(model, recipe.synthetic_faces, rng)
 
 
-def _stages(objective: Objective, validation: Validation, run: Run, *, adapting: bool) -> list[Stage]:
-    """Section 3.4: identity, then expression with the identity decoder fixed, then everything."""
-    recipe, network, stages = objective.recipe, objective.network, []
-    paper = recipe.optimiser == "paper"
-
-    def optimisers(parts: list[torch.nn.Module]) -> list[torch.optim.Optimizer]:
-        network.requires_grad_(False)
-        named = [(name, p.requires_grad_()) for part in parts for name, p in part.named_parameters()]
-        if paper:
-            return [torch.optim.Adam([p for _, p in named], recipe.learning_rate, fused=True)]
-        bases = torch.optim.Adam(
-            [p for name, p in named if name == "basis"], BASIS_RATE_SHARE * recipe.learning_rate, fused=True
-        )
-        return [*muon_and_adam([p for name, p in named if name != "basis"], recipe.learning_rate), bases]
-
-    def halved(epochs: float, progress: float) -> float:
-        return 0.5 ** (progress * epochs // 5)
-
-    epochs = dict(recipe.epochs)
-    if not (objective.scans and recipe.real_loss == "chamfer"):
-        epochs["joint"] += epochs.pop("joint, normal rays")
-    for name, length in epochs.items():
-        phase, _, kind = name.partition(", ")
-        if not length or (kind == "mixed" and not objective.scans) or (kind == "synthetic" and adapting):
-            continue
-        diet = Diet(
-            phase == "identity", kind != "synthetic", rays=kind == "normal rays" and recipe.normal_rays
-        )
-        decoders = {"identity": [network.identity], "expression": [network.expression]}
-        stages.append(
-            Stage(
-                name,
-                steps=max(1, round(length * EPOCH_FACES / recipe.batch / run.world)),
-                loss=partial(objective, diet),
-                optimisers=partial(
-                    optimisers,
-                    [network.encoder, *decoders.get(phase, [network.identity, network.expression])],
-                ),
-                validate=partial(validation, diet),
-                rate=partial(halved, length) if paper else warm_up_and_decay,
-                checks=int(np.clip(round(length), 1, 10)),
-                until_level=paper and kind != "mixed",
-            )
-        )
-    return stages
-
-
 @torch.no_grad()
 def _save(network: ShapeNetwork, objective: Objective, out: Path, facts: dict[str, object]) -> None:
-    state = {
-        name: value.cpu().numpy()
-        for name, value in network.state_dict().items()
-        if not name.endswith("_tracked")
-    }
+    state = {name: value.cpu().numpy() for name, value in network.state_dict().items() if not name.endswith("_tracked")}
     identity, expression = objective.typical_codes(KEPT_EXPRESSIONS)
     for name, codes, centre in (
         ("identity", identity, identity.mean(axis=0)),
         ("expression", expression, 0 * expression[0]),
     ):
-        state[f"{name}.basis"] = (state[f"{name}.basis"] * state.pop(f"{name}.unit")).reshape(
-            len(network.mean), 3, -1
-        )
+        state[f"{name}.basis"] = (state[f"{name}.basis"] * state.pop(f"{name}.unit")).reshape(len(network.mean), 3, -1)
         state[f"{name}.centre"], state[f"{name}.spread"] = (
             centre,
             np.sqrt(np.mean((codes - centre) ** 2, axis=0) + 1e-6),

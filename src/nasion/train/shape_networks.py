@@ -87,9 +87,7 @@ class Encoder(nn.Module):
         with torch.no_grad():
             winners = _argmax(last(_through(early, features)))
         hidden = _through(early, features.gather(1, winners[..., None].expand(-1, -1, features.shape[2])))
-        return functional.relu(
-            (hidden * last.weight.to(hidden.dtype)).sum(2, dtype=torch.float32) + last.bias
-        )
+        return functional.relu((hidden * last.weight.to(hidden.dtype)).sum(2, dtype=torch.float32) + last.bias)
 
 
 class Decoder(nn.Module):

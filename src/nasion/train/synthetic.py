@@ -37,8 +37,7 @@ class Bank:
         strength = 0.0 if neutral or rng.random() < AT_REST_SHARE else 1.0
         person = self.mean + first * self.identities[a] + second * self.identities[b]
         codes = Codes(
-            first * self.identity_codes[a] + second * self.identity_codes[b],
-            strength * self.expression_codes[k],
+            first * self.identity_codes[a] + second * self.identity_codes[b], strength * self.expression_codes[k]
         )
         return person, person + self.expressions[k] if strength else person, codes
 
@@ -62,18 +61,14 @@ def principal_components(offsets: Array, real: list[Array], rank: int) -> tuple[
     count = len(offsets) * (2 if real else 1)
     flat = np.concatenate([offsets, np.array(real) * (len(offsets) / len(real)) ** 0.5]) if real else offsets
     sketch = min(rank + 40, len(flat))
-    left, values, right = (
-        part[..., :rank] for part in torch.svd_lowrank(torch.from_numpy(flat).flatten(1), sketch)
-    )
+    left, values, right = (part[..., :rank] for part in torch.svd_lowrank(torch.from_numpy(flat).flatten(1), sketch))
     missing = ((0, 0), (0, rank - len(values)))
     return np.pad(right * values / count**0.5, missing), np.pad(left[: len(offsets)] * count**0.5, missing)
 
 
 def faces_of_model(model: FaceModel, count: int, rng: np.random.Generator) -> Bank:
     """A bank drawn from a trained model, at the resolution of its decoders."""
-    identity = (
-        model.identity.spread * rng.normal(size=(count, len(model.identity.spread))) + model.identity.centre
-    )
+    identity = model.identity.spread * rng.normal(size=(count, len(model.identity.spread))) + model.identity.centre
     # The model keeps a few hundred expressions; blends of them make more.
     pairs, share = rng.choice(model.expressions, (2, count)), rng.beta(0.3, 1.5, (count, 1))
     expression = (pairs[0] + share * pairs[1]) * rng.uniform(0.7, 1.1, (count, 1))
@@ -88,28 +83,15 @@ def scan_points(face: Array, template: Template, count: int, rng: np.random.Gene
     # One view sees what faces it; an ear-to-ear scanner sees nearly all. Hair and crops hide the edges.
     least_facing = rng.uniform(0.1, 0.35) if rng.random() < 0.5 else rng.uniform(-0.6, -0.1)
     limits = np.array([rng.uniform(55, 125), rng.uniform(-130, -72), rng.uniform(-110, -38)])
-    hole = np.append(
-        template.vertices[rng.integers(len(template.vertices))], rng.uniform(5, 25) * (rng.random() < 0.3)
-    )
+    hole = np.append(template.vertices[rng.integers(len(template.vertices))], rng.uniform(5, 25) * (rng.random() < 0.3))
     spots = rng.random((4 * count, 4), np.float32)
     points = _visible_points(
-        face.astype(np.float32, copy=False),
-        template.triangles,
-        spots,
-        view,
-        least_facing,
-        limits,
-        hole,
-        count,
+        face.astype(np.float32, copy=False), template.triangles, spots, view, least_facing, limits, hole, count
     )
-    points += rng.standard_normal((count, 6), np.float32) * np.repeat(
-        np.float32([0.1, 0.07]) * rng.exponential(), 3
-    )
+    points = points + rng.standard_normal((count, 6), np.float32) * np.repeat([0.1, 0.07], 3) * rng.exponential()
     # A scan is aligned as it stands, expression and all. A few vertices do that about as well as the guide.
     pose = template.pose_of(face, every=16)
-    return np.concatenate(
-        [pose(points[:, :3]), mesh.unit(points[:, 3:] @ pose.rotation.T)], axis=1, dtype=np.float32
-    )
+    return np.concatenate([pose(points[:, :3]), mesh.unit(points[:, 3:] @ pose.rotation.T)], axis=1, dtype=np.float32)
 
 
 @kernel

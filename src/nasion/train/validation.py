@@ -21,13 +21,7 @@ HELD_OUT_FACES, PICTURED_FACES = 48, 6
 
 class Validation:
     def __init__(
-        self,
-        network: ShapeNetwork,
-        recipe: Recipe,
-        template: Template,
-        bank: Bank,
-        scans: list[RealScan],
-        run: Run,
+        self, network: ShapeNetwork, recipe: Recipe, template: Template, bank: Bank, scans: list[RealScan], run: Run
     ) -> None:
         self.network, self.recipe, self.template, self.bank, self.scans, self.run = (
             network,
@@ -48,19 +42,13 @@ class Validation:
         # A network of the paper's size takes a large part of a second for each face.
         count = min(HELD_OUT_FACES, 4 * self.recipe.batch)
         truth = [self.bank.draw(rng, neutral=diet.neutral)[1] for _ in range(count)]
-        faces = self._predict(
-            [scan_points(face, self.template, self.recipe.points, rng) for face in truth], diet
-        )
+        faces = self._predict([scan_points(face, self.template, self.recipe.points, rng) for face in truth], diet)
         figures = {"synthetic_mm": float(mesh.lengths(faces - truth)[:, inner].mean())}
         if diet.mixed and self.scans:
-            scans = [scan for scan in self.scans if scan.is_neutral or not diet.neutral][
-                :count
-            ] or self.scans[:count]
+            scans = [scan for scan in self.scans if scan.is_neutral or not diet.neutral][:count] or self.scans[:count]
             truth = [scan.registered for scan in scans]
             faces = self._predict([scan.inputs[: self.recipe.points] for scan in scans], diet)
-            normals = np.array(
-                [mesh.vertex_normals(face.astype(float), self.template.triangles) for face in truth]
-            )
+            normals = np.array([mesh.vertex_normals(face.astype(float), self.template.triangles) for face in truth])
             figures = {
                 "real_fit_mm": float(np.abs(mesh.dots(faces - truth, normals))[:, inner].mean()),
                 "real_vertex_mm": float(mesh.lengths(faces - truth)[:, inner].mean()),
@@ -72,18 +60,11 @@ class Validation:
     @torch.no_grad()
     def _predict(self, inputs: list[Array], diet: Diet) -> Array:
         identity, expression = self.network.encoder(self.run.tensor(np.array(inputs)))
-        return (
-            self.network.decode(identity, None if diet.neutral else expression)[1]
-            .permute(2, 0, 1)
-            .cpu()
-            .numpy()
-        )
+        return self.network.decode(identity, None if diet.neutral else expression)[1].permute(2, 0, 1).cpu().numpy()
 
     def _draw(self, rows: list[list[Array]]) -> None:
         """`samples.png`: held-out faces above, and the network's output for them below."""
         view = View(size=200, yaw_deg=20)
-        picture = np.vstack(
-            [np.hstack([shade(face, self.template.triangles, view) for face in row]) for row in rows]
-        )
+        picture = np.vstack([np.hstack([shade(face, self.template.triangles, view) for face in row]) for row in rows])
         with atomic_write(self.run.folder / "samples.png") as path:
             Image.fromarray(picture).save(path)
