@@ -1,7 +1,6 @@
 """Correspondence error on MakeHuman heads, beside MeshMonk on the same scans."""
 
 import argparse
-import time
 
 import numpy as np
 from makehuman import MakeHuman
@@ -13,13 +12,12 @@ from nasion.evaluate import correspondence_error
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=48)
+    parser.add_argument("--count", type=int, default=64)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--model")
     arguments = parser.parse_args()
     cases = list(MakeHuman().cases(arguments.count, arguments.seed))
     model, peer, rng = nasion.FaceModel.load(arguments.model), MeshMonk(), np.random.default_rng(0)
-    nasion.register(cases[0].scan, model=model)
     methods = {
         "nasion": (model.template, lambda case: nasion.register(case.scan, model=model).vertices),
         "nasion --no-refine": (
@@ -30,21 +28,18 @@ def main():
     }
     expressive, child = np.array([(case.expressive, case.child) for case in cases]).T
     print(f"{len(cases)} scans, median {np.median([len(case.scan.vertices) for case in cases]):,.0f} vertices")
-    print("| Method | All (mm) | Neutral | Expressive | Children | Worst scan | CPU s a scan |")
+    print("| Method | All (mm) | Neutral | Expressive | Children | Worst scan |")
     errors = {}
     for name, (template, register) in methods.items():
-        began = time.process_time()
         faces = [register(case) for case in cases]
-        seconds = (time.process_time() - began) / len(cases)
         truth = [case.points for case in cases]
         errors[name] = error = correspondence_error(faces, truth, template.vertices, template.triangles).mean(axis=1)
         figures = [error.mean(), error[~expressive].mean(), error[expressive].mean(), error[child].mean(), error.max()]
-        print(f"| {name} | {' | '.join(f'{figure:.2f}' for figure in figures)} | {seconds:.3f} |", flush=True)
+        print(f"| {name} | {' | '.join(f'{figure:.2f}' for figure in figures)} |", flush=True)
     draws = rng.integers(len(cases), size=(2000, len(cases)))
     low, high = np.percentile(errors["nasion"][draws].mean(1) / errors["MeshMonk"][draws].mean(1), [2.5, 97.5])
-    print(
-        f"ratio {errors['nasion'].mean() / errors['MeshMonk'].mean():.3f}, 95% bootstrap interval {low:.2f} to {high:.2f}"
-    )
+    ratio = errors["nasion"].mean() / errors["MeshMonk"].mean()
+    print(f"ratio {ratio:.3f}, 95% bootstrap interval {low:.2f} to {high:.2f}")
 
 
 if __name__ == "__main__":

@@ -44,8 +44,7 @@ def training_scans(folder, count=TRAINING_SCANS):
 
 def of_length(recipe, faces, **changes):
     """A recipe whose stages see that many faces in all."""
-    share = faces / EPOCH_FACES / sum(epochs for _, epochs in recipe.epochs)
-    return replace(recipe, epochs=tuple((name, share * epochs) for name, epochs in recipe.epochs), **changes)
+    return replace(recipe, **changes).lasting(faces / EPOCH_FACES)
 
 
 class Judge:
@@ -88,7 +87,9 @@ class Judge:
 def adapt(arguments):
     scans, out = training_scans(arguments.folder), arguments.folder / f"adapted-{arguments.minutes:g}"
     began = time.monotonic()
-    train_shape([scans], out, options=Options(minutes=arguments.minutes, jobs=arguments.jobs, report=print))
+    train_shape(
+        [scans], out, epochs=1000, options=Options(minutes=arguments.minutes, jobs=arguments.jobs, report=print)
+    )
     print(f"trained for {(time.monotonic() - began) / 60:.2f} minutes\n{Judge.HEADER}")
     judge = Judge()
     judge.score("shipped", None)

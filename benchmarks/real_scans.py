@@ -17,9 +17,7 @@ SCORED += ["pronasale", *(f"{name}_{side}" for name in ("endocanthion", "cheilio
 
 def main():
     inner, all_landmarks = nasion.FaceModel.load().template.inner, []
-    print(
-        "| Scan | Passes | Median | Worst run | Worst inner vertex | Bare points, median | Bare points, worst run | Fitting | Landmarks |"
-    )
+    print("| Scan | Passes | Median | Worst run | Worst vertex | Bare points | Bare, worst run | Fitting | Landmarks |")
     for item in find_inputs([data_folder() / "scans"]):
         if item.path.suffix not in (".obj", ".ply"):
             continue

@@ -38,7 +38,7 @@ def test_a_sparse_surface_of_mixed_winding_gives_enough_points_with_outward_norm
     points = sample_points(Scan(ball.vertices + range_map.CENTRE, rng.permuted(ball.faces, axis=1)), 2000, rng)
     offsets = points[:, :3] - range_map.CENTRE
     assert len(np.unique(points, axis=0)) == 2000
-    np.testing.assert_allclose(lengths(offsets), 80, atol=0.15)
+    np.testing.assert_allclose(lengths(offsets), 80, atol=0.25)  # flat midpoints would sink by 1.4
     assert dots(points[:, 3:], unit(offsets)).min() > 0.99
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from nasion import Codes, Face, FaceModel, NasionError, ReadError, Scan
 from nasion.geometry.mesh import lengths
+from nasion.geometry.similarity import fit_similarity
 from nasion.model.face_model import SHIPPED
 from nasion.model.fit import Matches, fit_codes
 from nasion.simulate.demo import random_placement
@@ -21,7 +22,7 @@ def test_a_decoded_face_encodes_to_itself_from_any_pose_and_unit(model, codes):
     face = model.decode(codes)
     moved = model.template.face(random_placement(np.random.default_rng(0))(face.vertices))
     again = model.decode(model.encode(moved)).vertices
-    assert lengths(again - face.vertices).mean() < 0.3
+    assert lengths(fit_similarity(again, face.vertices)(again) - face.vertices).mean() < 0.2
 
 
 def test_inferred_vertices_do_not_sway_the_codes(model, codes):

@@ -31,7 +31,7 @@ def test_it_is_one_sheet_whose_only_hole_is_between_the_lips(template):
     assert connected_components(operators.adjacency(template.edges, len(template.vertices)))[0] == 1
     rim = mesh.used_vertices(mesh.boundary_edges(template.triangles), len(template.vertices))
     assert rim[template.lips].all()
-    assert (rim & ~template.on_edge).sum() == template.lips.size + 2
+    assert template.region("upper_lip", "lower_lip")[rim & ~template.on_edge].all()
     upper, lower = template.vertices[template.lips.T]
     assert (upper[:, 1] > lower[:, 1] - 0.02).all()
     assert mesh.lengths(upper - lower).max() < 1

@@ -8,7 +8,7 @@ from nasion import NasionError, NoFaceError, Scan, read, register
 from nasion.evaluate import fitting_error
 from nasion.geometry import mesh
 from nasion.geometry.folds import folded
-from nasion.geometry.similarity import Similarity, random_rotation
+from nasion.geometry.similarity import Similarity, fit_similarity, random_rotation
 from nasion.registration.verdict import Evidence, judge
 from nasion.simulate.demo import random_placement
 from nasion.simulate.scanner import Scanner
@@ -117,7 +117,7 @@ def test_the_network_alone_is_close_and_is_the_decoded_codes(model, person):
     assert alone.status == "pass"
     assert 0.1 < np.median(fitting_error(alone.vertices, person.scan)[model.template.inner]) < 1
     decoded = model.decode(alone.codes).vertices
-    np.testing.assert_allclose(model.template.pose_of(decoded)(decoded), alone.pose(alone.vertices), atol=1e-6)
+    np.testing.assert_allclose(fit_similarity(decoded, alone.vertices)(decoded), alone.vertices, atol=1e-6)
 
 
 def test_three_rough_landmarks_lead_to_the_same_face(person, result):

@@ -118,7 +118,7 @@ def fit_and_keep(run, name, network, stages):
     fit(run, name, network, stages)
     torch.save(network.identity.mix.detach(), run.folder / f"rank{{run.rank}}.pt")
 Run.fit = fit_and_keep
-recipe = Recipe(identity_size=8, expression_size=4, batch=8, synthetic_faces=100, epochs=(("joint", 0.02), ("joint, normal rays", 0)))
+recipe = Recipe(identity_size=8, expression_size=4, batch=8, synthetic_faces=100, epochs=(("joint", 0.02),))
 train_shape([], {str(tmp_path / "model")!r}, prior=Path({str(prior)!r}), recipe=recipe)
 """
     )

@@ -16,7 +16,7 @@ from nasion.model.template import Template
 # The ball that is kept: the template, with room for a long face, an open jaw and a change of pose.
 CROP_CENTRE, CROP_MM = np.array([0.0, -3.0, -20.0]), 130.0
 # The guide looks again until the pose moves the face less than this.
-SETTLED_MM, MOST_LOOKS = 0.6, 5
+SETTLED_MM, MOST_LOOKS = 0.3, 5
 # Less skin than this many blocks of the map, a tenth of a face, is no face.
 FEWEST_MATCHES = 200
 # A point that lands this close to the line between the lips might belong to either lip.

@@ -57,7 +57,7 @@ class Windows:
 
 
 def seed_windows(points: Array) -> Windows:
-    """Windows that look squarely, from its convex side, at every part of a cloud (in about mm, sorted by x) with relief."""
+    """Windows onto the convex side of every part with relief of a cloud (in about mm, sorted by x)."""
     coarse = cloud.sorted_by_x(cloud.thin(points, 11.0))
     seeds = cloud.thin(coarse, SEED_SPACING_MM)
     counts, _, spreads = cloud.neighbourhoods(coarse, seeds, 50.0)

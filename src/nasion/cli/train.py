@@ -44,6 +44,10 @@ def shape(
     ] = None,
     identity_size: Size = None,
     expression_size: Size = None,
+    epochs: Annotated[
+        float | None,
+        typer.Option(min=0.001, help="The schedule's length, in 24,000 faces.", show_default="the preset's"),
+    ] = None,
     minutes: Minutes = None,
     resume: Resume = False,
     seed: Seed = 0,
@@ -60,7 +64,7 @@ def shape(
     changes = {name: size for name, size in sizes.items() if size}
     recipe = replace(PRESETS[preset or "compact"], **changes) if preset or changes else None  # type: ignore[arg-type]
     options = Options(minutes, seed, resume, device, jobs, say, started)
-    train_shape(scans or [], out, base=model, prior=prior, recipe=recipe, options=options)
+    train_shape(scans or [], out, base=model, prior=prior, recipe=recipe, epochs=epochs, options=options)
 
 
 @app.command()

@@ -23,6 +23,8 @@ MATCH_PULL, MATCH_STEPS = 0.5, 24
 MODEL_PULL = 0.03
 # Lips that the guide sees closer than this are closed, and are tied with a hair's breadth between them.
 CLOSED_LIPS_MM, LIP_TIE, SEALED_GAP = 0.9, 30.0, np.array([0.0, 0.05, 0.0])
+# If the scan itself shows no opening between them, lips count as closed up to this gap.
+BRIDGED_LIPS_MM = 2.5
 # The cosine beyond which a surface is some other part of the face, such as the far wall of a crease.
 LEAST_ALIGNMENT = 0.45
 
@@ -46,9 +48,7 @@ class Target:
 
 def displace(fitted: Array, template: Template, matches: Matches, target: Target) -> Array:
     """The (V, 3) vertices on the scan: first after the matches, then ever more tightly onto the surface."""
-    gaps = (fitted[template.lips[:, 0]] - fitted[template.lips[:, 1]])[:, 1]
-    seen = target.found.lip_gaps_mm
-    closed = template.lips[(np.where(np.isnan(seen), gaps, seen) < CLOSED_LIPS_MM) | (gaps < 0)]
+    closed = template.lips[_closed_lips(fitted, template, target)]
     ends = np.concatenate([template.edges, closed])
     stiffness = np.concatenate([np.ones(len(template.edges)), np.full(len(closed), LIP_TIE)])
 
@@ -73,6 +73,16 @@ def displace(fitted: Array, template: Template, matches: Matches, target: Target
         onto_surface = (axial * (heights + mesh.dots(field, normals)))[:, None] * normals
         field = solve_field(ends, stiffness, pull, axial, normals, forces + onto_surface, field, steps)
     return fitted + field
+
+
+def _closed_lips(fitted: Array, template: Template, target: Target) -> Array:
+    """The (P,) mask of the pairs of lip vertices that touch."""
+    upper, lower = fitted[template.lips.T]
+    gaps, seen = (upper - lower)[:, 1], target.found.lip_gaps_mm
+    gaps = np.where(np.isnan(seen) | (gaps < 0), gaps, seen)
+    forward = np.tile([0.0, 0.0, 1.0], (len(gaps), 1))
+    bridged = target.tree.cast((upper + lower) / 2 + forward, forward, within=3.5).triangle >= 0
+    return gaps < (BRIDGED_LIPS_MM if bridged.mean() > 0.8 else CLOSED_LIPS_MM)
 
 
 def settle(vertices: Array, template: Template, target: Target) -> Array:

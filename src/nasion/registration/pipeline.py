@@ -8,6 +8,7 @@ from nasion.align.unit import detect_unit
 from nasion.core.errors import NasionError
 from nasion.core.types import Codes, Landmarks, Scan
 from nasion.core.units import MM_PER_UNIT
+from nasion.geometry.similarity import fit_similarity
 from nasion.model.face_model import FaceModel
 from nasion.model.fit import fit_codes
 from nasion.model.template import Resolution
@@ -74,7 +75,8 @@ def register_aligned(
             vertices = settle(template.upsample(vertices), output, target)
     else:
         vertices = model.decode(codes, resolution=resolution).vertices
-        vertices = template.pose_of(vertices[: len(template.vertices)])(vertices)
+        weights = template.inner[matches.corners[:, 0]] + 0.02
+        vertices = fit_similarity(matches.on(vertices), matches.points, weights / matches.error_mm**2)(vertices)
         fitted = vertices[: len(template.vertices)]
 
     nearest = target.tree.closest(vertices, within=COVERED_MM if refine else COVERED_UNREFINED_MM)
@@ -98,5 +100,4 @@ def register_aligned(
         coverage=evidence.coverage,
         residual_mm=None if unit is None else evidence.residual_mm * MM_PER_UNIT[unit] / survey.pose.scale,
         unit=unit,
-        evidence=evidence,
     )

@@ -2,7 +2,7 @@
 
 On cheeks and brows nothing on the surface fixes a vertex's place, and the networks fall back on how the skin of
 their training faces slid. The smoothest warp of the mean face that reaches the same surface errs about as much,
-but differently, so the mean of the two is truer than either.
+but differently, so a blend of the two is truer than either.
 """
 
 from functools import lru_cache
@@ -16,15 +16,15 @@ from nasion.model.template import Template
 
 # The warp is a Gaussian process: (variance in mm², width in mm) of each
 # kernel, besides an affine part. Its leading modes are found from every so many vertices.
-KERNELS, AFFINE_SPREAD = ((9.0, 45.0), (1.5, 20.0), (0.3, 9.0)), 0.045
+KERNELS, AFFINE_SPREAD = ((9.0, 45.0), (1.0, 20.0), (1.0, 9.0)), 0.045
 MODE_COUNT, CENTRE_STRIDE = 110, 19
 # The errors allowed to each sample: off the surface, and along it for a match whose own error is `USUAL_MM`.
-OFF_SURFACE_MM, ALONG_SURFACE_MM, USUAL_MM = 1.5, 20.0, 1.5
-SHARE = 0.5
+OFF_SURFACE_MM, ALONG_SURFACE_MM, USUAL_MM = 1.5, 60.0, 1.5
+SHARE = 2 / 3
 
 
 def relax(vertices: Array, plain: Array, template: Template, matches: Matches) -> Array:
-    """Slide a registered (V, 3) face halfway to the smoothest warp of `plain`, the mean face with its expression."""
+    """Slide a registered (V, 3) face most of the way to the smoothest warp of `plain`, the mean face with its expression."""
     modes, normals = _modes(template), mesh.vertex_normals(vertices, template.triangles)
     known = matches.corners[:, 0]
     at, normal, offsets = modes[known], normals[known].astype(np.float32), (vertices - plain)[known].astype(np.float32)

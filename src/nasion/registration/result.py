@@ -36,7 +36,6 @@ class Registration:
     coverage: float
     residual_mm: float | None
     unit: str | None
-    evidence: object = None
 
     @property
     def vertices(self) -> Array:

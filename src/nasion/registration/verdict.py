@@ -23,7 +23,8 @@ class Evidence:
         coverage: The share of it that the scan covers.
         feature_coverage: The least such share among the nose, the lips and the two eyes together.
         doubt_mm: The error that the guide expects of its own matches.
-        misfit_mm: How far those matches are from the nearest face that the model can make.
+        misfit_mm: How far those matches are from the nearest face that the model can make, divided by the
+            coverage, since a model that misses what was scanned will miss the rest by more.
         residual_mm: The median distance from covered vertices to the scan.
     """
 
@@ -38,7 +39,7 @@ class Evidence:
 # pass lie just outside the range of correctly registered simulated scans with every fault of the scanner.
 LIMITS = {
     "doubt_mm": (2.7, 4.0, "the surface is too noisy, coarse or unlike a face for its features to be placed surely"),
-    "misfit_mm": (1.4, 2.5, "the shape is far from any face that the model knows"),
+    "misfit_mm": (1.55, 3.5, "too little of the scan agrees with any face that the model knows"),
     "coverage": (0.5, 0.25, "much of the face is missing or hidden"),
     "feature_coverage": (0.35, -1.0, "the nose, the mouth or the eyes are mostly missing or hidden"),
 }
@@ -53,11 +54,14 @@ def gather_evidence(template: Template, matches: Matches, fitted: Array, inferre
     covered = ~inferred[: len(fitted)]
     inner = matches[template.inner[matches.corners[:, 0]]]
     features = (("nose",), ("upper_lip", "lower_lip"), ("eyelid", "brow"))
+    coverage = float(covered[template.inner].mean())
     return Evidence(
-        coverage=float(covered[template.inner].mean()),
+        coverage=coverage,
         feature_coverage=min(float(covered[template.region(*names)].mean()) for names in features),
         doubt_mm=float(inner.error_mm.mean()) if len(inner) else np.inf,
-        misfit_mm=float(mesh.lengths(inner.points - inner.on(fitted)).mean()) if len(inner) else np.inf,
+        misfit_mm=float(mesh.lengths(inner.points - inner.on(fitted)).mean()) / coverage
+        if len(inner) and coverage
+        else np.inf,
         residual_mm=float(np.median(distances[~inferred])) if covered.any() else np.inf,
     )
 

@@ -12,7 +12,7 @@ from nasion.geometry.tree import TriangleTree
 from nasion.model.template import REGIONS
 
 # Anthropometric points that coincide with iBUG ones (numbered from 1); pairs are the subject's right and left.
-MIDLINE = {"pronasale": 31, "subnasale": 34, "labiale_superius": 52, "labiale_inferius": 58}
+MIDLINE = {"subnasale": 34, "labiale_superius": 52, "labiale_inferius": 58}
 PAIRED = {
     "exocanthion": (37, 46),
     "endocanthion": (40, 43),
@@ -24,6 +24,7 @@ PAIRED = {
 PROFILE = {
     "glabella": (48, 66, (0, 1)),
     "nasion": (30, 52, (0, -1)),
+    "pronasale": (-8, 15, (0, 1)),
     "sublabiale": (-60, -45, (0, -1)),
     "pogonion": (-75, -58, (0, 1)),
     "gnathion": (-85, -65, (-1, 0.5)),

@@ -1,7 +1,7 @@
 """Draws batches of synthetic and real faces, and combines Liu's losses on them (equation 3)."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from math import cos, sin
 
 import numpy as np
 import torch
@@ -9,6 +9,7 @@ from scipy.spatial import cKDTree
 from torch import Tensor
 
 from nasion.core.types import Array
+from nasion.geometry import mesh
 from nasion.model.template import Template
 from nasion.train import losses
 from nasion.train.real import RealScan, chances
@@ -20,8 +21,8 @@ from nasion.train.synthetic import Bank, scan_points
 # Beyond the paper, in the compact network: the neutral face is supervised too, and the codes are held to the
 # synthetic faces' principal components, so that they keep a known spread for the fit to rely on.
 NEUTRAL_WEIGHT, CODE_WEIGHT, ANCHOR_WEIGHT = 0.5, 0.3, 0.5
-# The share of the real half that is blends of the registered scans rather than the scans themselves.
-BLEND_SHARE = 0.75
+# A few scans would be learnt by heart, so each is turned up to this far, in shape space, towards another person.
+BLEND_ANGLE = 0.8
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Objective:
             losses.Stars.of(template, run.device),
             losses.MouthLaplacian(template, run.device),
         )
+        self._real_mean = sum(scan.neutral for scan in scans) / max(len(scans), 1)
         neutrals = [scan for scan in scans if scan.is_neutral]
         self._pools = {only: (pool, chances(pool)) for only, pool in ((True, neutrals), (False, scans)) if pool}
 
@@ -58,11 +60,8 @@ class Objective:
             scan = pool[rng.choice(len(pool), p=weights)]
             if recipe.real_loss == "chamfer":
                 unlabelled.append(scan)
-            elif rng.random() < BLEND_SHARE:
-                person, face, _ = self._blends.draw(rng, neutral=diet.neutral)
-                known.append((scan_points(face, self.template, recipe.points, rng), person, face))
             else:
-                known.append((self.resampled(scan, rng), scan.neutral, scan.registered))
+                known.append(self._blended(scan, pool[rng.integers(len(pool))], rng))
 
         inputs = [points for points, _, _ in known] + [self.resampled(scan, rng) for scan in unlabelled]
         identity, expression = self.network.encoder(self.tensor(np.array(inputs)))
@@ -118,13 +117,17 @@ class Objective:
     def _batch(self, faces: list[Array]) -> Tensor:
         return self.tensor(np.array(faces, np.float32).reshape(len(faces), -1)).T.contiguous().view(-1, 3, len(faces))
 
-    @cached_property
-    def _blends(self) -> Bank:
-        """The registered people and their expressions, to be combined into new ones."""
-        people = np.array([scan.neutral for scan in self.scans])
-        motions = np.array([scan.registered - scan.neutral for scan in self.scans])
-        no_codes = np.empty((len(people), 0), np.float32)
-        return Bank(people.mean(axis=0), people - people.mean(axis=0), motions, no_codes, no_codes)
+    def _blended(self, scan: RealScan, other: RealScan, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+        """The input, neutral face and face of a person who is partly `other`, with the faults of `scan`."""
+        angle, chosen = (
+            rng.uniform(-BLEND_ANGLE, BLEND_ANGLE),
+            rng.choice(len(scan.inputs), self.recipe.points, replace=False),
+        )
+        change = (cos(angle) - 1) * (scan.neutral - self._real_mean) + sin(angle) * (other.neutral - self._real_mean)
+        face, nearest = scan.registered + change, scan.nearest_vertex[chosen]
+        turned = mesh.vertex_normals(face, self.template.triangles)[nearest] - scan.normals[nearest]
+        points = scan.inputs[chosen] + np.hstack([change[nearest], turned], dtype=np.float32)
+        return points, scan.neutral + change, face
 
     def _supervised(self, faces: Tensor, truth: Tensor, stars: losses.Stars) -> Tensor:
         recipe = self.recipe

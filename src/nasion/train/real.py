@@ -18,9 +18,11 @@ from nasion.cohort.rows import as_text
 from nasion.core.errors import NasionError, TrainingError
 from nasion.core.types import Array
 from nasion.geometry import mesh
+from nasion.geometry.similarity import fit_similarity
 from nasion.geometry.tree import TriangleTree
 from nasion.io import Input, atomic_write, read
 from nasion.model.face_model import FaceModel
+from nasion.model.template import Template
 from nasion.registration.pipeline import register_aligned
 from nasion.train.recipe import Recipe
 from nasion.train.run import Run
@@ -39,7 +41,9 @@ TIME_SHARE = 0.5
 class RealScan:
     """A prepared scan in the frame of the person's neutral face.
 
-    `registered` is its refined registration, and `neutral` is that less its expression.
+    `registered` is its refined registration, with its `normals`, and `neutral` is that less its expression.
+    `points` are (N, 6) samples of the scan with their normals, each with its `nearest_vertex`; `inputs` are the
+    same samples as the encoder sees them.
     """
 
     path: Path
@@ -49,6 +53,8 @@ class RealScan:
     neutral: Array
     points: Array
     inputs: Array
+    normals: Array
+    nearest_vertex: Array
 
     @cached_property
     def point_tree(self) -> cKDTree:
@@ -85,7 +91,7 @@ def prepare_scans(items: Sequence[Input], base: Path | None, recipe: Recipe, run
             run.report(f"left out {len(left_out):,} of {len(items):,} scans: see {run.folder / 'left-out.csv'}")
     run.wait_for_all()
     paths = [(item, _cache_path(cache, item, model)) for item in items if item.path.is_file()]
-    scans = [_load(item, path) for item, path in paths if path.exists()]
+    scans = [_load(item, path, model.template.at(recipe.resolution)) for item, path in paths if path.exists()]
     if len(scans) < FEWEST_SCANS:
         raise TrainingError(
             f"only {len(scans)} of the {len(items)} scans can be used, and training needs {FEWEST_SCANS}; "
@@ -136,7 +142,7 @@ def _prepare(base: Path | None, recipe: Recipe, cache: Path, item: Input) -> str
     # The encoder sees a face aligned as it stands; the decoders draw it where the neutral face would be aligned.
     face = model.decode(result.codes, resolution=recipe.resolution).vertices
     motion = face - model.decode(result.codes.neutral(), resolution=recipe.resolution).vertices
-    to_neutral = model.template.pose_of(face[: len(model.template.vertices)]).inverse()
+    to_neutral = fit_similarity(result.pose(result.vertices), face, ~result.inferred + 0.02)
     vertices = to_neutral(surface.vertices)
     arrays = {
         "registered": to_neutral(result.pose(result.vertices)),
@@ -154,12 +160,20 @@ def _prepare(base: Path | None, recipe: Recipe, cache: Path, item: Input) -> str
     return ""
 
 
-def _load(item: Input, path: Path) -> RealScan:
+def _load(item: Input, path: Path, template: Template) -> RealScan:
     with np.load(path) as stored:
         is_neutral = bool(stored["moved_mm"] < NEUTRAL_MM) if item.neutral is None else item.neutral
-        registered = stored["registered"]
+        registered, points = stored["registered"], stored["points"]
         # An estimate of neutrality may be wrong, so only a label overrules the expression that was found.
         neutral = registered if item.neutral else registered - stored["motion"]
         return RealScan(
-            path, item.subject or item.name, is_neutral, registered, neutral, stored["points"], stored["inputs"]
+            path,
+            item.subject or item.name,
+            is_neutral,
+            registered,
+            neutral,
+            points,
+            stored["inputs"],
+            mesh.vertex_normals(registered, template.triangles).astype("f4"),
+            cKDTree(registered).query(points[:, :3])[1].astype("i4"),
         )

@@ -1,6 +1,6 @@
 """The sizes, losses and schedule of a shape model's training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from nasion.core.errors import TrainingError
@@ -68,6 +68,11 @@ class Recipe:
             raise TrainingError("code sizes, hidden units and the batch must be at least 1")
         if not 16 <= self.points < 2**16 or self.synthetic_faces < 100:
             raise TrainingError("a recipe needs from 16 to 65,535 points and at least 100 synthetic faces")
+
+    def lasting(self, epochs: float) -> "Recipe":
+        """This recipe with its stages stretched or shrunk alike, to that many epochs in all."""
+        share = epochs / sum(length for _, length in self.epochs)
+        return replace(self, epochs=tuple((name, share * length) for name, length in self.epochs))
 
 
 # An epoch is as many faces as the paper's synthetic set holds.

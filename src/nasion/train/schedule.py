@@ -12,22 +12,23 @@ from nasion.train.validation import Validation
 
 # The decoders' bases begin as principal components, and need much smaller steps than the layers.
 BASIS_RATE_SHARE = 0.2
+# A trained model needs smaller steps than a new one.
+ADAPTING_RATE_SHARE = 0.6
 
 
 def stages(objective: Objective, validation: Validation, run: Run, *, adapting: bool) -> list[Stage]:
     """Section 3.4: identity, then expression with the identity decoder fixed, then everything."""
     recipe, network, result = objective.recipe, objective.network, []
+    rate = recipe.learning_rate * (ADAPTING_RATE_SHARE if adapting else 1)
     paper = recipe.optimiser == "paper"
 
     def optimisers(parts: list[torch.nn.Module]) -> list[torch.optim.Optimizer]:
         network.requires_grad_(False)
         named = [(name, p.requires_grad_()) for part in parts for name, p in part.named_parameters()]
         if paper:
-            return [torch.optim.Adam([p for _, p in named], recipe.learning_rate, fused=True)]
-        bases = torch.optim.Adam(
-            [p for name, p in named if name == "basis"], BASIS_RATE_SHARE * recipe.learning_rate, fused=True
-        )
-        return [*muon_and_adam([p for name, p in named if name != "basis"], recipe.learning_rate), bases]
+            return [torch.optim.Adam([p for _, p in named], rate, fused=True)]
+        bases = torch.optim.Adam([p for name, p in named if name == "basis"], BASIS_RATE_SHARE * rate, fused=True)
+        return [*muon_and_adam([p for name, p in named if name != "basis"], rate), bases]
 
     def halved(epochs: float, progress: float) -> float:
         return 0.5 ** (progress * epochs // 5)

@@ -50,6 +50,7 @@ def train_shape(
     base: Path | None = None,
     prior: Path | None = None,
     recipe: Recipe | None = None,
+    epochs: float | None = None,
     options: Options | None = None,
 ) -> None:
     """Train a face model into the folder `out`, for `FaceModel.load`.
@@ -60,7 +61,8 @@ def train_shape(
             aligns the scans, and the new model takes over its template, locator and guide.
         prior: Start from scratch, with synthetic faces from this ICT-FaceKit folder or linear `.npz` model.
             There may then be no scans.
-        recipe: Sizes, losses and schedule; by default those of the compact preset, with the base's sizes.
+        recipe: Sizes, losses and schedule; by default those of the compact preset, or the base's.
+        epochs: The length of the whole schedule, in place of the recipe's.
     """
     out, options, items = Path(out), options or Options(), find_inputs(scans)
     if not items and prior is None:
@@ -69,6 +71,7 @@ def train_shape(
         raise TrainingError(f"{out} already holds a model; name another folder")
     model = None if prior else FaceModel.load(base)
     recipe = recipe or (Recipe() if model is None else recipe_of(model))
+    recipe = recipe if epochs is None else recipe.lasting(epochs)
     template = _take_guide(base or SHIPPED, out)
     settings = {
         "recipe": asdict(recipe),
