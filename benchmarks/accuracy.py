@@ -28,13 +28,14 @@ def main():
     }
     expressive, child = np.array([(case.expressive, case.child) for case in cases]).T
     print(f"{len(cases)} scans, median {np.median([len(case.scan.vertices) for case in cases]):,.0f} vertices")
-    print("| Method | All (mm) | Neutral | Expressive | Children | Worst scan |")
+    print("| Method | All (mm) | Neutral | Expressive | Children | Median scan | Worst scan |")
     errors = {}
     for name, (template, register) in methods.items():
         faces = [register(case) for case in cases]
         truth = [case.points for case in cases]
         errors[name] = error = correspondence_error(faces, truth, template.vertices, template.triangles).mean(axis=1)
-        figures = [error.mean(), error[~expressive].mean(), error[expressive].mean(), error[child].mean(), error.max()]
+        figures = [error.mean(), error[~expressive].mean(), error[expressive].mean(), error[child].mean()]
+        figures += [np.median(error), error.max()]
         print(f"| {name} | {' | '.join(f'{figure:.2f}' for figure in figures)} |", flush=True)
     draws = rng.integers(len(cases), size=(2000, len(cases)))
     low, high = np.percentile(errors["nasion"][draws].mean(1) / errors["MeshMonk"][draws].mean(1), [2.5, 97.5])

@@ -45,8 +45,7 @@ def shape(
     identity_size: Size = None,
     expression_size: Size = None,
     epochs: Annotated[
-        float | None,
-        typer.Option(min=0.001, help="The schedule's length, in 24,000 faces.", show_default="the preset's"),
+        float | None, typer.Option(min=0.001, help="Each is 24,000 faces.", show_default="the preset's")
     ] = None,
     minutes: Minutes = None,
     resume: Resume = False,

@@ -24,7 +24,7 @@ SHARE = 2 / 3
 
 
 def relax(vertices: Array, plain: Array, template: Template, matches: Matches) -> Array:
-    """Slide a registered (V, 3) face most of the way to the smoothest warp of `plain`, the mean face with its expression."""
+    """Slide a registered (V, 3) face towards the smoothest warp of `plain`, the mean face with its expression."""
     modes, normals = _modes(template), mesh.vertex_normals(vertices, template.triangles)
     known = matches.corners[:, 0]
     at, normal, offsets = modes[known], normals[known].astype(np.float32), (vertices - plain)[known].astype(np.float32)

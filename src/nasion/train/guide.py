@@ -18,6 +18,7 @@ from nasion.core.types import Array
 from nasion.geometry import cloud, mesh
 from nasion.geometry.similarity import nearest_rotation, rotation_from_vector
 from nasion.io import atomic_write
+from nasion.model.face_model import GUIDE_FILES
 from nasion.simulate.ict import read_ict
 from nasion.train.export import export
 from nasion.train.guide_data import SHARD_SCANS, ShardMaker
@@ -46,6 +47,9 @@ def train_guide(
     and in memory.
     """
     options = options or Options()
+    resuming = options.resume and (out / "training-guide").is_dir()
+    if (out / "model.json").exists() or (any((out / name).exists() for name in GUIDE_FILES) and not resuming):
+        raise TrainingError(f"{out} already holds a model or part of one; name another folder, or add --resume")
     run = Run(out / "training-guide", options, {"scans": scans, "steps": [guide_steps, locator_steps]})
     if run.leads:
         _simulate(run, prior, out, max(2, math.ceil(scans / SHARD_SCANS)))

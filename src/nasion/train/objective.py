@@ -21,8 +21,9 @@ from nasion.train.synthetic import Bank, scan_points
 # Beyond the paper, in the compact network: the neutral face is supervised too, and the codes are held to the
 # synthetic faces' principal components, so that they keep a known spread for the fit to rely on.
 NEUTRAL_WEIGHT, CODE_WEIGHT, ANCHOR_WEIGHT = 0.5, 0.3, 0.5
-# A few scans would be learnt by heart, so each is turned up to this far, in shape space, towards another person.
-BLEND_ANGLE = 0.8
+# A few scans would be learnt by heart, so each is varied: turned up to this angle, in shape space, towards
+# another person; given a little of a synthetic person, and of another scan's expression; and perhaps mirrored.
+BLEND_ANGLE, SYNTHETIC_BLEND, MOTION_BLEND = 1.2, 0.12, 0.5
 
 
 @dataclass(frozen=True)
@@ -119,15 +120,20 @@ class Objective:
 
     def _blended(self, scan: RealScan, other: RealScan, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         """The input, neutral face and face of a person who is partly `other`, with the faults of `scan`."""
-        angle, chosen = (
-            rng.uniform(-BLEND_ANGLE, BLEND_ANGLE),
-            rng.choice(len(scan.inputs), self.recipe.points, replace=False),
-        )
-        change = (cos(angle) - 1) * (scan.neutral - self._real_mean) + sin(angle) * (other.neutral - self._real_mean)
-        face, nearest = scan.registered + change, scan.nearest_vertex[chosen]
-        turned = mesh.vertex_normals(face, self.template.triangles)[nearest] - scan.normals[nearest]
-        points = scan.inputs[chosen] + np.hstack([change[nearest], turned], dtype=np.float32)
-        return points, scan.neutral + change, face
+        angle = rng.uniform(-BLEND_ANGLE, BLEND_ANGLE)
+        person = self._real_mean + cos(angle) * (scan.neutral - self._real_mean)
+        person += sin(angle) * (other.neutral - self._real_mean)
+        person += float(rng.normal(0, SYNTHETIC_BLEND)) * self.bank.identities[rng.integers(len(self.bank.identities))]
+        motion = (scan.registered - scan.neutral) * float(rng.uniform(1 - MOTION_BLEND, 1 + MOTION_BLEND))
+        face = person + motion + (other.registered - other.neutral) * float(rng.uniform(0, MOTION_BLEND))
+        chosen = rng.choice(len(scan.inputs), self.recipe.points, replace=False)
+        nearest, normals = scan.nearest_vertex[chosen], mesh.vertex_normals(face, self.template.triangles)
+        changes = [face[nearest] - scan.registered[nearest], normals[nearest] - scan.normals[nearest]]
+        points = scan.inputs[chosen] + np.hstack(changes, dtype=np.float32)
+        if rng.random() < 0.5:
+            return points, person, face
+        flip = np.array([-1, 1, 1], np.float32)
+        return points * np.tile(flip, 2), person[self.template.mirror] * flip, face[self.template.mirror] * flip
 
     def _supervised(self, faces: Tensor, truth: Tensor, stars: losses.Stars) -> Tensor:
         recipe = self.recipe

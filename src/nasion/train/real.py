@@ -90,7 +90,7 @@ def prepare_scans(items: Sequence[Input], base: Path | None, recipe: Recipe, run
         if left_out:
             run.report(f"left out {len(left_out):,} of {len(items):,} scans: see {run.folder / 'left-out.csv'}")
     run.wait_for_all()
-    paths = [(item, _cache_path(cache, item, model)) for item in items if item.path.is_file()]
+    paths = [(item, _cache_path(cache, item, model, recipe)) for item in items if item.path.is_file()]
     scans = [_load(item, path, model.template.at(recipe.resolution)) for item, path in paths if path.exists()]
     if len(scans) < FEWEST_SCANS:
         raise TrainingError(
@@ -119,16 +119,16 @@ def chances(scans: Sequence[RealScan]) -> Array:
     return weights / weights.sum()
 
 
-def _cache_path(cache: Path, item: Input, model: FaceModel) -> Path:
-    status = item.path.stat()
-    key = ascii((str(item.path.resolve()), status.st_size, status.st_mtime_ns, model.hash))
+def _cache_path(cache: Path, item: Input, model: FaceModel, recipe: Recipe) -> Path:
+    status, settings = item.path.stat(), (model.hash, recipe.resolution, recipe.points)
+    key = ascii((str(item.path.resolve()), status.st_size, status.st_mtime_ns, *settings))
     return cache / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.npz"
 
 
 def _prepare(base: Path | None, recipe: Recipe, cache: Path, item: Input) -> str:
     """Put one scan in the cache. Returns why that cannot be done, or nothing."""
     model = FaceModel.load(base)
-    if item.path.is_file() and _cache_path(cache, item, model).exists():
+    if item.path.is_file() and _cache_path(cache, item, model, recipe).exists():
         return ""
     try:
         found = align(read(item.path), model)
@@ -153,7 +153,7 @@ def _prepare(base: Path | None, recipe: Recipe, cache: Path, item: Input) -> str
         "vertices": vertices,
         "normals": outward_normals(vertices, surface.triangles),
     }
-    with atomic_write(_cache_path(cache, item, model)) as path:
+    with atomic_write(_cache_path(cache, item, model, recipe)) as path:
         np.savez(
             path, triangles=surface.triangles, allow_pickle=False, **{k: np.asarray(a, "f4") for k, a in arrays.items()}
         )
@@ -166,14 +166,7 @@ def _load(item: Input, path: Path, template: Template) -> RealScan:
         registered, points = stored["registered"], stored["points"]
         # An estimate of neutrality may be wrong, so only a label overrules the expression that was found.
         neutral = registered if item.neutral else registered - stored["motion"]
-        return RealScan(
-            path,
-            item.subject or item.name,
-            is_neutral,
-            registered,
-            neutral,
-            points,
-            stored["inputs"],
-            mesh.vertex_normals(registered, template.triangles).astype("f4"),
-            cKDTree(registered).query(points[:, :3])[1].astype("i4"),
-        )
+        inputs = stored["inputs"]
+    normals = mesh.vertex_normals(registered, template.triangles).astype(np.float32)
+    nearest = cKDTree(registered).query(points[:, :3])[1].astype(np.int32)
+    return RealScan(path, item.subject or item.name, is_neutral, registered, neutral, points, inputs, normals, nearest)

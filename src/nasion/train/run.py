@@ -87,7 +87,8 @@ class Run:
         torch.manual_seed(options.seed)
         self.settings = json.loads(json.dumps(settings | {"seed": options.seed}))
         record = folder / "settings.json"
-        if record.exists():
+        # An attempt that stopped before it had made anything, on a mistake in the command, is forgotten.
+        if record.exists() and any(folder.glob("[!.]*.npz")):
             if not options.resume:
                 raise TrainingError(f"{folder} holds an earlier training; add --resume, or name another folder")
             earlier = json.loads(record.read_text(encoding="utf-8"))
@@ -114,7 +115,7 @@ class Run:
     def decide(self, name: str, value: int) -> int:
         """`value` as the leading process first had it, for choices that depend on the clock."""
         record = self.folder / f"{name}.txt"
-        if self.leads and not record.exists():
+        if self.leads and not (record.exists() and self.options.resume):
             with atomic_write(record) as path:
                 path.write_text(str(value))
         self.wait_for_all()

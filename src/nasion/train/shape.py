@@ -67,11 +67,16 @@ def train_shape(
     out, options, items = Path(out), options or Options(), find_inputs(scans)
     if not items and prior is None:
         raise TrainingError("there are no scans to learn from; name some, or train --from-scratch with a --prior")
-    if (out / "shape.npz").exists() and not (options.resume and (out / "training").is_dir()):
+    if any((out / name).exists() for name in ("shape.npz", "model.json")) and not (
+        options.resume and (out / "training").is_dir()
+    ):
         raise TrainingError(f"{out} already holds a model; name another folder")
     model = None if prior else FaceModel.load(base)
     recipe = recipe or (Recipe() if model is None else recipe_of(model))
     recipe = recipe if epochs is None else recipe.lasting(epochs)
+    changed = [name for name in ARCHITECTURE if model and getattr(recipe, name) != getattr(recipe_of(model), name)]
+    if changed:
+        raise TrainingError(f"a model cannot be adapted to another {changed[0]}; train --from-scratch with a --prior")
     template = _take_guide(base or SHIPPED, out)
     settings = {
         "recipe": asdict(recipe),
@@ -164,8 +169,6 @@ def _from_prior(
 
 
 def _from_model(model: FaceModel, recipe: Recipe, rng: np.random.Generator) -> tuple[ShapeNetwork, Bank]:
-    if changed := [name for name in ARCHITECTURE if getattr(recipe, name) != getattr(recipe_of(model), name)]:
-        raise TrainingError(f"a model cannot be adapted to another {changed[0]}; train --from-scratch with a --prior")
     network = ShapeNetwork(recipe, torch.from_numpy(model.mean))
     with np.load(model.folder / "shape.npz") as stored:
         weights = {name: torch.from_numpy(stored[name]).float() for name in network.state_dict() if name in stored}
