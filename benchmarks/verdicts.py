@@ -1,8 +1,9 @@
-"""How often hard scans register unattended, and whether anything wrong is marked pass."""
+"""How often faulty scans register unattended, and whether anything wrong is marked pass."""
 
 import argparse
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from makehuman import MakeHuman
@@ -17,11 +18,10 @@ from nasion.simulate.subject import lump, ripples
 WRONG_MM = 5.0
 
 
-def hard_case(people, rng):
-    """Any scanner of the simulator, with fringes, beards and hands."""
-    return people.case(
-        rng, expressive=rng.random() < 0.5, child=rng.random() < 0.25, scanner=draw_scanner(rng), clutter=1
-    )
+def faulty_case(people, rng, clutter=0):
+    """Any scanner of the simulator. `clutter` adds fringes, beards and hands."""
+    expressive, child = rng.random() < 0.5, rng.random() < 0.25
+    return people.case(rng, expressive=expressive, child=child, scanner=draw_scanner(rng), clutter=clutter)
 
 
 def ruined_case(people, rng):
@@ -93,7 +93,8 @@ def main():
     parser.add_argument("--model")
     arguments = parser.parse_args()
     model = nasion.FaceModel.load(arguments.model)
-    tabulate("hard", hard_case, arguments.count, arguments.seed, model)
+    tabulate("faulty", faulty_case, arguments.count, arguments.seed + 200, model)
+    tabulate("cluttered", partial(faulty_case, clutter=1), arguments.count, arguments.seed, model)
     tabulate("ruined", ruined_case, arguments.count // 4, arguments.seed + 100, model)
     people, rng = MakeHuman(), np.random.default_rng(arguments.seed)
     for kind in ("ball", "noise", "plane", "back of a head"):

@@ -83,3 +83,13 @@ def test_a_damaged_newer_or_missing_model_is_refused_by_name(tmp_path):
         FaceModel(folder)
     with pytest.raises(ReadError, match=r"no model\.json"):
         FaceModel.load(tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_fit_converges_from_a_start_where_the_decoders_bend(model, seed):
+    rng = np.random.default_rng(seed)
+    face = model.decode(model.sample(rng)).vertices
+    start = Codes(model.mean_codes.identity, 2 * rng.normal(size=len(model.expression.spread)))
+    matches = Matches.at_vertices(np.arange(0, len(face), 5), face, 1.5)
+    fit = fit_codes(model.mean, model.identity, model.expression, matches, start)
+    assert lengths(fit.placement(model.decode(fit.codes).vertices) - face).mean() < 0.5

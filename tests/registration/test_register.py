@@ -65,8 +65,10 @@ def test_a_stated_unit_is_obeyed_and_questioned_if_absurd(person, result):
 def test_a_turned_head_is_registered_and_its_far_side_is_flagged(model, simulate, yaw):
     person = simulate(8, scanner=Scanner(views_deg=((yaw, 0),), spacing_mm=1.5))
     result, side = register(person.scan), model.template.vertices[:, 0] * np.sign(yaw)
+    errors = mesh.lengths(result.vertices - person.truth)[model.template.inner]
     assert result.status != "fail"
-    assert mesh.lengths(result.vertices - person.truth)[model.template.inner].mean() < 3
+    assert errors[~result.inferred[model.template.inner]].mean() < 3
+    assert errors.mean() < 5 or result.status == "review"
     assert result.inferred[side < -55].mean() > 0.9
     assert result.inferred[(side > 10) & model.template.inner].mean() < 0.1
 

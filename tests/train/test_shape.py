@@ -45,9 +45,9 @@ def test_inference_gives_what_the_trainable_network_does(model):
 
 
 def test_adapting_to_raw_scans_learns_their_trait_and_lists_the_unusable_ones(model, scans, tmp_path):
-    train_shape([scans], tmp_path, recipe=brief(recipe_of(model), 25, batch=16), options=Options(jobs=1))
+    train_shape([scans], tmp_path, recipe=brief(recipe_of(model), 50, batch=16), options=Options(jobs=1))
     adapted, scan = FaceModel.load(tmp_path), read(scans.with_name("0.ply"))
-    bump = lengths(model.template.vertices - [8, 15, 18]) < 12
+    bump = lengths(model.template.vertices - [0, 18, 21]) < 12
     before, after = (
         fitting_error(register(scan, model=m, refine=False).vertices[bump], scan).mean() for m in (model, adapted)
     )

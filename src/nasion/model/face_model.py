@@ -44,7 +44,7 @@ class FaceModel:
                 self.encoder = Encoder(weights_under(weights, "encoder"))
                 self.identity = Decoder(**weights_under(weights, "identity"))
                 self.expression = Decoder(**weights_under(weights, "expression"))
-                self.mean, self.expressions = weights["mean"], weights["expressions"]
+                self.mean, self.expressions = weights["mean"], weights["expressions"].astype(np.float32)
             self.point_count: int = self.description["recipe"]["points"]
         except (OSError, ValueError, KeyError, TypeError, BadZipFile) as error:
             raise ReadError(f"{folder}: not a model made by `nasion train shape` ({error})") from error

@@ -14,7 +14,8 @@ from nasion.model.networks import Decoder
 OUTLIER_ERRORS = 2.5
 # Neighbouring matches err together, so each is worth only this much of an independent measurement.
 INDEPENDENCE = 0.12
-ROUNDS = 3
+# Matches are weighed anew in each round; the steps within a round are cheap.
+ROUNDS, STEPS_PER_ROUND = 3, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,29 +70,54 @@ def fit_codes(mean: Array, identity: Decoder, expression: Decoder, matches: Matc
     _blend_rows(identity.basis, corners, weights, rows, 0)
     _blend_rows(expression.basis, corners, weights, rows, split)
     rest, placement = matches.on(mean), Similarity(np.eye(3), 1.0, np.zeros(3))
-    code, cut = np.concatenate([start.identity, start.expression]).astype(float), len(start.identity)
-    centre = np.concatenate([identity.centre, expression.centre])
-    stiffness = np.concatenate([identity.spread, expression.spread]) ** -2.0
+    code = np.concatenate([start.identity, start.expression]).astype(float)
     for _ in range(ROUNDS):
         points = placement.inverse()(matches.points)
         rows[..., size:] = _similarity_rows(points)
-        linear = np.concatenate([identity.coefficients(code[:cut]), expression.coefficients(code[cut:]), np.zeros(7)])
+        linear = _linear(identity, expression, np.append(code, np.zeros(7)))
         misses = points - rest - (rows.reshape(-1, size + 7) @ linear.astype(np.float32)).reshape(-1, 3)
-        root = np.sqrt(INDEPENDENCE * matches.trust(misses))
-        weighted = (rows * root.astype(np.float32)[:, None, None]).reshape(-1, size + 7)
-        chain = np.zeros((size + 7, len(code) + 7))
-        chain[:split, :cut], chain[split:size, cut:-7] = (
-            identity.jacobian(code[:cut]),
-            expression.jacobian(code[cut:]),
+        root = np.sqrt(INDEPENDENCE * matches.trust(misses)).astype(np.float32)
+        weighted = (rows * root[:, None, None]).reshape(-1, size + 7)
+        slope = (misses * root[:, None]).astype(np.float32).ravel() @ weighted
+        code, turn, shift, growth = np.split(
+            _descend(identity, expression, code, weighted.T @ weighted, slope), [-7, -4, -1]
         )
-        chain[size:, -7:] = np.eye(7)
-        curvature = chain.T @ (weighted.T @ weighted) @ chain + np.diag(np.append(stiffness, np.full(7, 1e-3)))
-        slope = (misses * root[:, None]).astype(np.float32).ravel() @ weighted @ chain
-        slope[:-7] -= stiffness * (code - centre)
-        step = np.linalg.solve(curvature, slope)
-        code += step[:-7]
-        placement = Similarity(rotation_from_vector(step[-7:-4]), float(np.exp(step[-1])), step[-4:-1]).then(placement)
-    return Fit(Codes(code[:cut], code[cut:]), placement)
+        placement = Similarity(rotation_from_vector(turn), float(np.exp(growth[0])), shift).then(placement)
+    return Fit(Codes(*np.split(code, [len(start.identity)])), placement)
+
+
+def _linear(identity: Decoder, expression: Decoder, state: Array) -> Array:
+    """The weights of the two bases and of the 7 small motions, from both codes and those motions."""
+    cut = len(identity.spread)
+    return np.concatenate([identity.coefficients(state[:cut]), expression.coefficients(state[cut:-7]), state[-7:]])
+
+
+def _descend(identity: Decoder, expression: Decoder, code: Array, gram: Array, slope: Array) -> Array:
+    """The codes and motions whose change d of `_linear` minimises d.gram.d - 2 slope.d, plus the codes' prior."""
+    cut, split = len(identity.spread), identity.basis.shape[2]
+    state, gram = np.append(code, np.zeros(7)), gram.astype(float)
+    origin = _linear(identity, expression, state)
+    centre = np.concatenate([identity.centre, expression.centre, np.zeros(7)])
+    stiffness = np.concatenate([identity.spread**-2.0, expression.spread**-2.0, np.full(7, 1e-3)])
+
+    def cost(state: Array) -> float:
+        change = _linear(identity, expression, state) - origin
+        return float(change @ (gram @ change - 2 * slope) + stiffness @ (state - centre) ** 2)
+
+    chain = np.zeros((len(origin), len(state)))
+    chain[-7:, -7:] = np.eye(7)
+    for _ in range(STEPS_PER_ROUND):
+        chain[:split, :cut], chain[split:-7, cut:-7] = (
+            identity.jacobian(state[:cut]),
+            expression.jacobian(state[cut:-7]),
+        )
+        downhill = (slope - gram @ (_linear(identity, expression, state) - origin)) @ chain - stiffness * (
+            state - centre
+        )
+        step = np.linalg.solve(chain.T @ gram @ chain + np.diag(stiffness), downhill)
+        # The decoders bend, so a whole step can overshoot.
+        state = min((state + share * step for share in (1, 0.5, 0.25, 0.1, 0)), key=cost)
+    return state
 
 
 def _similarity_rows(points: Array) -> Array:

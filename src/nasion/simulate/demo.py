@@ -14,7 +14,7 @@ from nasion.simulate.scanner import capture, draw_scanner
 from nasion.simulate.subject import Mannequin, Subject
 
 SKULL_CENTRE, SKULL_RADII = np.array([0.0, 15.0, -85.0]), np.array([74.0, 112.0, 100.0])
-SKULL_RINGS = 24
+SKULL_RINGS, MOUTH_DEPTH_MM = 24, 4.0
 
 
 class Busts:
@@ -33,10 +33,17 @@ class Busts:
                 np.column_stack([outer, outer[following], inner[following]]),
             ]
             inner = outer
+        self._lips = template.lips
         rest = self._with_skull(template.vertices)
+        throat = np.arange(len(rest))[-len(template.lips) :]
+        for first, second in ((template.lips[:, 0], throat), (throat, template.lips[:, 1])):
+            triangles += [
+                np.column_stack([first[:-1], second[:-1], first[1:]]),
+                np.column_stack([first[1:], second[:-1], second[1:]]),
+            ]
         landmarks = template.landmarks(template.vertices)
         self._mannequin = Mannequin(
-            rest, np.concatenate(triangles).astype(np.int32), landmarks, np.zeros(len(rest), bool)
+            rest, np.concatenate(triangles).astype(np.int32), landmarks, np.arange(len(rest)) >= throat[0]
         )
 
     def dress(self, face: Array, rng: np.random.Generator, *, size: float = 1.0, clutter: float = 0.3) -> Subject:
@@ -44,13 +51,14 @@ class Busts:
         return self._mannequin.dress(self._with_skull(face), rng, size=size, clutter=clutter)
 
     def _with_skull(self, face: Array) -> Array:
-        """Rings that sweep from the face's outline round an ellipsoid, to meet at the back of the head."""
+        """Rings that sweep from the face's outline round an ellipsoid, to meet at the back, and a mouth."""
         start = (face[self._outline] - SKULL_CENTRE) / SKULL_RADII
         share = np.linspace(0, 0.98, SKULL_RINGS + 1)[1:, None, None]
         polar = np.arccos(mesh.unit(start)[:, 2:]) * (1 - share) + np.pi * share
         directions = np.concatenate([np.sin(polar) * mesh.unit(start[:, :2]), np.cos(polar)], axis=2)
         radii = 1 + (mesh.lengths(start)[:, None] - 1) * (1 - share) ** 3
-        return np.concatenate([face, (SKULL_CENTRE + SKULL_RADII * radii * directions).reshape(-1, 3)])
+        skull = (SKULL_CENTRE + SKULL_RADII * radii * directions).reshape(-1, 3)
+        return np.concatenate([face, skull, face[self._lips].mean(axis=1) - [0, 0, MOUTH_DEPTH_MM]])
 
 
 def random_placement(rng: np.random.Generator) -> Similarity:
