@@ -89,7 +89,7 @@ def tabulate(name, draw, count, seed, model):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=7)
     parser.add_argument("--model")
     arguments = parser.parse_args()
     model = nasion.FaceModel.load(arguments.model)

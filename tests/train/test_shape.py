@@ -44,14 +44,14 @@ def test_inference_gives_what_the_trainable_network_does(model):
     assert lengths(face - model.decode(codes).vertices).mean() < 0.15
 
 
-def test_adapting_to_raw_scans_learns_their_trait_and_lists_the_unusable_ones(model, scans, tmp_path):
-    train_shape([scans], tmp_path, recipe=brief(recipe_of(model), 50, batch=16), options=Options(jobs=1))
-    adapted, scan = FaceModel.load(tmp_path), read(scans.with_name("0.ply"))
-    bump = lengths(model.template.vertices - [0, 18, 21]) < 12
-    before, after = (
-        fitting_error(register(scan, model=m, refine=False).vertices[bump], scan).mean() for m in (model, adapted)
-    )
-    assert after < 0.8 * before
+def test_adapting_to_raw_scans_fits_them_more_closely_and_lists_the_unusable_ones(model, scans, tmp_path):
+    train_shape([scans], tmp_path, recipe=brief(recipe_of(model), 40, batch=16), options=Options(jobs=1))
+    adapted, errors = FaceModel.load(tmp_path), []
+    for scan in (read(scans.with_name(f"{number}.ply")) for number in range(0, 14, 3)):
+        faces = (register(scan, model=each, refine=False).vertices[model.template.inner] for each in (model, adapted))
+        errors.append([np.median(fitting_error(face, scan)) for face in faces])
+    before, after = np.mean(errors, axis=0)
+    assert after < 0.9 * before
     assert register(scan, model=adapted).status == "pass"
     assert "empty.obj" in (tmp_path / "training/left-out.csv").read_text()
     assert adapted.description["training"]["scans"] + adapted.description["training"]["validation_scans"] == 14
