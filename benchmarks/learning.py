@@ -161,11 +161,11 @@ def pca(arguments):
 
     def projected(face, basis):
         """The nearest face of a linear model, which may turn, shift and grow as ours does."""
-        result = mean
-        for _ in range(4):
-            aligned = fit_similarity(face, result)(face)
-            result = mean + ((aligned - mean).ravel() @ basis @ basis.T).reshape(-1, 3)
-        return result
+        turns = np.cross(face[:, None], np.eye(3))
+        motions = np.concatenate([turns, np.broadcast_to(np.eye(3), turns.shape), face[..., None]], axis=2)
+        design = np.hstack([basis, motions.reshape(-1, 7)])
+        weights = np.linalg.solve(design.T @ design, (face - mean).ravel() @ design)
+        return mean + (basis @ weights[:-7]).reshape(-1, 3)
 
     def row(name, reconstruct):
         errors = np.array(

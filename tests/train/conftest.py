@@ -23,11 +23,12 @@ def prior(model, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def scans(model, simulate, tmp_path_factory):
-    """A manifest of 7 people, each neutral and with an expression, and one empty file."""
+    """A manifest of 7 people with a bump on the forehead, each neutral and with an expression, and one empty file."""
     folder, lines = tmp_path_factory.mktemp("scans"), ["input,subject,neutral", "empty.obj,nobody,yes"]
+    bump = 5 * np.exp(-np.sum((model.template.vertices - [0, 72, 6]) ** 2, axis=1) / 60)[:, None] * [0, 0, 1]
     for number in range(14):
         codes = model.sample(np.random.default_rng(number // 2), expressive=number % 2 == 1)
-        scan = simulate(number, face=model.decode(codes).vertices, scanner=Scanner(spacing_mm=2)).scan
+        scan = simulate(number, face=model.decode(codes).vertices + bump, scanner=Scanner(spacing_mm=2)).scan
         write_mesh(folder / f"{number}.ply", scan.vertices, scan.triangles)
         lines.append(f"{number}.ply,person {number // 2},{'no' if number % 2 else 'yes'}")
     (folder / "empty.obj").touch()

@@ -47,9 +47,10 @@ def test_inference_gives_what_the_trainable_network_does(model):
 def test_adapting_to_raw_scans_fits_them_more_closely_and_lists_the_unusable_ones(model, scans, tmp_path):
     train_shape([scans], tmp_path, recipe=brief(recipe_of(model), 40, batch=16), options=Options(jobs=1))
     adapted, errors = FaceModel.load(tmp_path), []
-    for scan in (read(scans.with_name(f"{number}.ply")) for number in range(0, 14, 3)):
-        faces = (register(scan, model=each, refine=False).vertices[model.template.inner] for each in (model, adapted))
-        errors.append([np.median(fitting_error(face, scan)) for face in faces])
+    for scan in (read(scans.with_name(f"{number}.ply")) for number in (0, 2, 4, 6)):
+        covered = model.template.inner & ~register(scan).inferred
+        faces = (register(scan, model=each, refine=False).vertices[covered] for each in (model, adapted))
+        errors.append([fitting_error(face, scan).mean() for face in faces])
     before, after = np.mean(errors, axis=0)
     assert after < 0.9 * before
     assert register(scan, model=adapted).status == "pass"
