@@ -226,9 +226,16 @@ def speed(arguments):
     scans, fit = training_scans(arguments.folder, 24), Run.fit
 
     def timed_fit(run, name, network, stages):
-        calls, loss = [], stages[-1].loss
-        fit(run, name, network, [replace(stages[-1], loss=lambda rng: calls.append(time.perf_counter()) or loss(rng))])
-        print(f"{preset}: {recipe.batch / np.diff(calls)[4:].mean():.2f} faces a second", flush=True)
+        stage, times, losses = stages[-1], [], []
+
+        def timed_loss(rng):
+            times.append(time.perf_counter())
+            losses.append((loss := stage.loss(rng)).item())
+            return loss
+
+        fit(run, name, network, [replace(stage, loss=timed_loss)])
+        thirds = ", ".join(f"{np.mean(third):.4g}" for third in np.array_split(losses, 3))
+        print(f"{preset}: {recipe.batch / np.diff(times)[4:].mean():.2f} faces a second; loss by thirds {thirds}")
 
     Run.fit = timed_fit
     for preset, recipe in PRESETS.items():

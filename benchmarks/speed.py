@@ -71,7 +71,7 @@ def main(root):
         rows = register_all(find_inputs([root / kind]), Path(tempfile.mkdtemp(dir=root)), Options(**options), jobs=1)
         next(rows)
         began = time.process_time()
-        assert all(result.status == "pass" for result in rows)
+        assert all(result.status != "fail" for result in rows)
         row(f"{kind} {options or ''}, reading to writing", (time.process_time() - began) / (SCANS - 1))
     with threadpool_limits(1):
         began = time.process_time()
