@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 from makehuman import MakeHuman
 from PIL import Image, ImageDraw
 from scipy import sparse
@@ -226,16 +227,21 @@ def speed(arguments):
     scans, fit = training_scans(arguments.folder, 24), Run.fit
 
     def timed_fit(run, name, network, stages):
-        stage, times, losses = stages[-1], [], []
+        stage, times = stages[-1], []
 
         def timed_loss(rng):
             times.append(time.perf_counter())
-            losses.append((loss := stage.loss(rng)).item())
-            return loss
+            return stage.loss(rng)
 
+        def fixed_loss():
+            """On the same batches before and after, since single batches differ more than training changes them."""
+            with torch.no_grad():
+                return np.mean([stage.loss(np.random.default_rng([9, k])).item() for k in range(12)])
+
+        before = fixed_loss()
         fit(run, name, network, [replace(stage, loss=timed_loss)])
-        thirds = ", ".join(f"{np.mean(third):.4g}" for third in np.array_split(losses, 3))
-        print(f"{preset}: {recipe.batch / np.diff(times)[4:].mean():.2f} faces a second; loss by thirds {thirds}")
+        rate = recipe.batch / np.diff(times)[4:].mean()
+        print(f"{preset}: {rate:.2f} faces a second; loss from {before:.4g} to {fixed_loss():.4g}", flush=True)
 
     Run.fit = timed_fit
     for preset, recipe in PRESETS.items():
