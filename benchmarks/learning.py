@@ -19,7 +19,7 @@ import nasion
 from nasion.align.alignment import align
 from nasion.evaluate import correspondence_error
 from nasion.geometry import mesh
-from nasion.geometry.similarity import fit_similarity
+from nasion.geometry.similarity import fit_similarity, small_motions
 from nasion.geometry.tree import TriangleTree
 from nasion.io import write_mesh
 from nasion.registration.pipeline import register_aligned
@@ -162,9 +162,7 @@ def pca(arguments):
 
     def projected(face, basis):
         """The nearest face of a linear model, which may turn, shift and grow as ours does."""
-        turns = np.cross(face[:, None], np.eye(3))
-        motions = np.concatenate([turns, np.broadcast_to(np.eye(3), turns.shape), face[..., None]], axis=2)
-        design = np.hstack([basis, motions.reshape(-1, 7)])
+        design = np.hstack([basis, small_motions(face).reshape(-1, 7)])
         weights = np.linalg.solve(design.T @ design, (face - mean).ravel() @ design)
         return mean + (basis @ weights[:-7]).reshape(-1, 3)
 

@@ -41,6 +41,12 @@ def rotation_from_vector(vectors: Array) -> Array:
     return np.eye(3) + np.sinc(angle / np.pi) * cross + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * cross @ cross
 
 
+def small_motions(points: Array) -> Array:
+    """(N, 3, 7): how (N, 3) points move with a small turn, a shift and a growth."""
+    turn = np.cross(points[:, None], np.eye(3))
+    return np.concatenate([turn, np.broadcast_to(np.eye(3), turn.shape), points[..., None]], axis=2)
+
+
 def random_rotation(rng: np.random.Generator) -> Array:
     """A (3, 3) rotation drawn uniformly."""
     return nearest_rotation(rng.normal(size=(3, 3)))

@@ -7,7 +7,7 @@ import numpy as np
 from nasion.core.compiled import kernel
 from nasion.core.types import Array, Codes
 from nasion.geometry import mesh
-from nasion.geometry.similarity import Similarity, rotation_from_vector
+from nasion.geometry.similarity import Similarity, rotation_from_vector, small_motions
 from nasion.model.networks import Decoder
 
 # A match counts half once it is off by this many of its own expected errors.
@@ -73,7 +73,7 @@ def fit_codes(mean: Array, identity: Decoder, expression: Decoder, matches: Matc
     code = np.concatenate([start.identity, start.expression]).astype(float)
     for _ in range(ROUNDS):
         points = placement.inverse()(matches.points)
-        rows[..., size:] = _similarity_rows(points)
+        rows[..., size:] = small_motions(points)
         linear = _linear(identity, expression, np.append(code, np.zeros(7)))
         misses = points - rest - (rows.reshape(-1, size + 7) @ linear.astype(np.float32)).reshape(-1, 3)
         root = np.sqrt(INDEPENDENCE * matches.trust(misses)).astype(np.float32)
@@ -118,12 +118,6 @@ def _descend(identity: Decoder, expression: Decoder, code: Array, gram: Array, s
         # The decoders bend, so a whole step can overshoot.
         state = min((state + share * step for share in (1, 0.5, 0.25, 0.1, 0)), key=cost)
     return state
-
-
-def _similarity_rows(points: Array) -> Array:
-    """(N, 3, 7): how points move with a small turn, a shift and a growth."""
-    turn = np.cross(points[:, None], np.eye(3))
-    return np.concatenate([turn, np.broadcast_to(np.eye(3), turn.shape), points[..., None]], axis=2)
 
 
 @kernel

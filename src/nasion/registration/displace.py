@@ -49,8 +49,7 @@ class Target:
 def displace(fitted: Array, template: Template, matches: Matches, target: Target) -> Array:
     """The (V, 3) vertices on the scan: first after the matches, then ever more tightly onto the surface."""
     closed = template.lips[_closed_lips(fitted, template, target)]
-    ends = np.concatenate([template.edges, closed])
-    stiffness = np.concatenate([np.ones(len(template.edges)), np.full(len(closed), LIP_TIE)])
+    ends, stiffness = _springs(template, closed, LIP_TIE)
 
     misses = matches.points - matches.on(fitted)
     shares = MATCH_PULL * matches.trust(misses)[:, None] * matches.weights
@@ -75,6 +74,12 @@ def displace(fitted: Array, template: Template, matches: Matches, target: Target
     return fitted + field
 
 
+def _springs(template: Template, closed: Array, tie: float) -> tuple[Array, Array]:
+    """The ends and stiffness of the template's edges, followed by ties between the closed pairs of lip vertices."""
+    stiffness = np.concatenate([np.ones(len(template.edges)), np.full(len(closed), tie)])
+    return np.concatenate([template.edges, closed]), stiffness
+
+
 def _closed_lips(fitted: Array, template: Template, target: Target) -> Array:
     """The (P,) mask of the pairs of lip vertices that touch."""
     upper, lower = fitted[template.lips.T]
@@ -92,8 +97,7 @@ def settle(vertices: Array, template: Template, target: Target) -> Array:
     heights, sureness = target.along_normals(vertices, normals, reach_mm)
     upper, lower = template.lips.T
     closed = template.lips[mesh.lengths(vertices[upper] - vertices[lower]) < 0.5]
-    ends = np.concatenate([template.edges, closed])
-    stiffness = np.concatenate([np.ones(len(template.edges)), np.full(len(closed), 10 * LIP_TIE)])
+    ends, stiffness = _springs(template, closed, 10 * LIP_TIE)
     # Neighbouring heights differ by the scan's noise, and a noisy surface is followed less closely.
     pairs = template.edges[::8][(sureness[template.edges[::8]] > 0).all(axis=1)]
     noise_mm = np.median(np.abs(heights[pairs[:, 0]] - heights[pairs[:, 1]])) if len(pairs) else 0.0
